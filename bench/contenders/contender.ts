@@ -1,0 +1,18 @@
+import type { Program } from '../rig/programs.ts';
+import type { MockApi } from '../rig/rig.ts';
+
+export interface Contender {
+  name: string;
+  /** Throws, naming what to install, if the contender cannot run here. */
+  version(): Promise<string>;
+  /** Starts a proxy on `core` that gives `api` its key, keeping all state in `folder`. */
+  start(setting: { api: MockApi; core: number; folder: string }): Promise<Route>;
+}
+
+/** How the load generator reaches the API. */
+export interface Route {
+  proxy?: { url: string; program: Program };
+  caFile: string;
+  /** What the client sends as its key, if not the placeholder. */
+  bearer?: string;
+}

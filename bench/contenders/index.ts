@@ -1,0 +1,7 @@
+import type { Contender } from './contender.ts';
+import { direct } from './direct.ts';
+import { httpProxy } from './http-proxy.ts';
+import { squid } from './squid.ts';
+import { standin } from './standin.ts';
+
+export const contenders: Contender[] = [standin, squid, httpProxy, direct];

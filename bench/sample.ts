@@ -1,0 +1,65 @@
+import type { Route } from './contenders/contender.ts';
+import { idleSeconds, peakResidentBytes, processSeconds } from './rig/machine.ts';
+import type { Rig } from './rig/rig.ts';
+
+/** Time for tunnels to open before counting starts. */
+const LEAD_IN_SECONDS = 0.25;
+
+export interface Load {
+  /** A key of `protocols` in traffic/load.go. */
+  protocol: 'http1';
+  tunnels: number;
+  requestBytes?: number;
+  replyBytes: number;
+  tunnelPerRequest?: boolean;
+  /** One exchange per tunnel, instead of as many as fit in the time. */
+  once?: boolean;
+}
+
+interface Counts {
+  seconds: number;
+  /** Whole replies that proved the key arrived. Nothing else counts towards any figure. */
+  proven: number;
+  failed: number;
+  firstFailure?: string;
+  medianMicros: number;
+  p99Micros: number;
+}
+
+/** CPU figures are shares of one core over the measured window. */
+export interface Sample extends Counts {
+  loadCoreCpu: number;
+  proxy?: { cpu: number; coreCpu: number; peakBytes: number };
+}
+
+/** Runs one load over one route. */
+export async function takeSample(rig: Rig, route: Route, load: Load, seconds: number): Promise<Sample> {
+  const { proxy, caFile, bearer = 'placeholder' } = route;
+  const readClocks = () => ({
+    wall: performance.now() / 1000,
+    proxy: proxy ? processSeconds(proxy.program.pid) : 0,
+    proxyCoreIdle: idleSeconds(rig.cores.proxy),
+    loadCoreIdle: idleSeconds(rig.cores.load),
+  });
+
+  const timing = { seconds, leadInSeconds: LEAD_IN_SECONDS };
+  const generator = rig.startLoad({ ...load, ...timing, proxyUrl: proxy?.url, caFile, bearer });
+  await generator.next();
+  const before = readClocks();
+  const counts = await generator.next<Counts>(seconds + 30);
+  const after = readClocks();
+  await generator.output();
+
+  // The kernel counts in hundredths of a second, so a share can come out just over 1.
+  const share = (clock: keyof typeof before) =>
+    Math.min(1, (after[clock] - before[clock]) / (after.wall - before.wall));
+  return {
+    ...counts,
+    loadCoreCpu: 1 - share('loadCoreIdle'),
+    proxy: proxy && {
+      cpu: share('proxy'),
+      coreCpu: 1 - share('proxyCoreIdle'),
+      peakBytes: peakResidentBytes(proxy.program.pid),
+    },
+  };
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"bufio"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+)
+
+type apiSettings struct {
+	CertFile, KeyFile string
+	Key               string // what a request must carry as its bearer token
+	Proof             string // what the reply then carries; unrelated to the key
+}
+
+type api struct {
+	apiSettings
+	replies sync.Map // exchangeSizes to message
+}
+
+type exchangeSizes struct{ received, reply int }
+
+var unauthorized = newMessage("HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\n\r\n", 0)
+
+// serveAPI answers any request for ?bytes=N with N bytes of JSON. It replies only after reading
+// the whole request body and says how long that was, so an upload cut short cannot count.
+func serveAPI(settings apiSettings) {
+	certificate, err := tls.LoadX509KeyPair(settings.CertFile, settings.KeyFile)
+	check(err)
+	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
+		Certificates:                []tls.Certificate{certificate},
+		NextProtos:                  []string{"http/1.1"},
+		CurvePreferences:            []tls.CurveID{tls.X25519},
+		DynamicRecordSizingDisabled: true,
+	})
+	check(err)
+	report(map[string]int{"port": listener.Addr().(*net.TCPAddr).Port})
+
+	server := &api{apiSettings: settings}
+	for {
+		conn, err := listener.Accept()
+		check(err)
+		go server.serve(conn)
+	}
+}
+
+// serve stands in for http.Server, whose work per request would come out of the load generator's core.
+func (a *api) serve(conn net.Conn) {
+	defer conn.Close()
+	reader := bufio.NewReader(conn)
+	bodies := new(drain)
+	authorization := "Bearer " + a.Key
+	for {
+		request, err := http.ReadRequest(reader)
+		if err != nil {
+			return
+		}
+		received, err := bodies.count(request.Body)
+		if err != nil {
+			return
+		}
+		reply := unauthorized
+		if got := request.Header["Authorization"]; len(got) == 1 && got[0] == authorization {
+			replyBytes, _ := strconv.Atoi(request.URL.Query().Get("bytes"))
+			reply = a.reply(exchangeSizes{received, replyBytes})
+		}
+		if reply.send(conn) != nil || request.Close {
+			return
+		}
+	}
+}
+
+func (a *api) reply(sizes exchangeSizes) message {
+	if built, ok := a.replies.Load(sizes); ok {
+		return built.(message)
+	}
+	head := fmt.Sprintf("HTTP/1.1 200 OK\r\n"+
+		"Date: %s\r\n"+
+		"Server: mock-api\r\n"+
+		"Content-Type: application/json\r\n"+
+		"Content-Length: %d\r\n"+
+		"Cache-Control: no-store\r\n"+
+		"%s: %s\r\n"+
+		"%s: %d\r\n\r\n",
+		time.Now().UTC().Format(http.TimeFormat), sizes.reply, proofHeader, a.Proof, receivedHeader, sizes.received)
+	built := newMessage(head, sizes.reply)
+	a.replies.Store(sizes, built)
+	return built
+}

@@ -1,0 +1,3 @@
+module standin/bench/traffic
+
+go 1.19

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+)
+
+// An http1Client makes one request at a time on one tunnel.
+type http1Client struct {
+	loadSettings
+	route   route
+	request message
+	conn    net.Conn
+	reader  *bufio.Reader
+	bodies  drain
+}
+
+func http1Clients(settings loadSettings) func() client {
+	route, request := newRoute(settings), http1Request(settings)
+	return func() client {
+		return &http1Client{loadSettings: settings, route: route, request: request, reader: bufio.NewReader(nil)}
+	}
+}
+
+func http1Request(settings loadSettings) message {
+	method, bodyHeaders := "GET", ""
+	if settings.RequestBytes > 0 {
+		method = "POST"
+		bodyHeaders = fmt.Sprintf("Content-Type: application/json\r\nContent-Length: %d\r\n", settings.RequestBytes)
+	}
+	head := fmt.Sprintf("%s /v1/messages?bytes=%d HTTP/1.1\r\n"+
+		"Host: %s:%d\r\n"+
+		"Authorization: Bearer %s\r\n"+
+		"User-Agent: acme-sdk/4.52.0 (linux; x64)\r\n"+
+		"Accept: application/json\r\n"+
+		"Accept-Encoding: gzip, deflate\r\n"+
+		"Connection: keep-alive\r\n"+
+		"Acme-Version: 2024-06-01\r\n"+
+		"X-Sdk-Retry-Count: 0\r\n"+
+		"%s\r\n",
+		method, settings.ReplyBytes, apiHost, settings.APIPort, settings.Bearer, bodyHeaders)
+	return newMessage(head, settings.RequestBytes)
+}
+
+func (c *http1Client) exchange() (err error) {
+	if c.conn == nil {
+		if c.conn, err = c.route.open(c.reader); err != nil {
+			return err
+		}
+	}
+	reply, err := c.roundTrip()
+	if err != nil || reply.Close || c.TunnelPerRequest {
+		c.conn.Close()
+		c.conn = nil
+	}
+	return err
+}
+
+func (c *http1Client) roundTrip() (*http.Response, error) {
+	if err := c.request.send(c.conn); err != nil {
+		return nil, err
+	}
+	reply, err := http.ReadResponse(c.reader, nil)
+	if err != nil {
+		return nil, err
+	}
+	replyBytes, err := c.bodies.count(reply.Body)
+	if err != nil {
+		return nil, err
+	}
+	return reply, c.checkProof(reply, replyBytes)
+}
+
+// checkProof passes a reply only if the key and the whole request reached the API, and the whole reply came back.
+func (s *loadSettings) checkProof(reply *http.Response, replyBytes int) error {
+	switch received := reply.Header.Get(receivedHeader); {
+	case reply.StatusCode != http.StatusOK:
+		if code := reply.Header.Get("X-Standin-Error"); code != "" {
+			return fmt.Errorf("status %d (%s)", reply.StatusCode, code)
+		}
+		return fmt.Errorf("status %d", reply.StatusCode)
+	case reply.Header.Get(proofHeader) != s.Proof:
+		return errors.New("no proof that the key arrived")
+	case received != strconv.Itoa(s.RequestBytes):
+		return fmt.Errorf("the API received %s of %d bytes", received, s.RequestBytes)
+	case replyBytes != s.ReplyBytes:
+		return fmt.Errorf("the reply had %d of %d bytes", replyBytes, s.ReplyBytes)
+	}
+	return nil
+}

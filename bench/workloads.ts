@@ -1,0 +1,84 @@
+import type { Load, Sample } from './sample.ts';
+
+const KiB = 2 ** 10;
+const MiB = 2 ** 20;
+const GiB = 2 ** 30;
+
+export interface Metric {
+  unit: string;
+  /** `direct` is the same round's sample without a proxy. */
+  of(sample: Sample, direct: Sample | undefined): number;
+  /** Standin fails the benchmark unless it stays under this. */
+  limit?: number;
+}
+
+export interface Workload {
+  name: string;
+  title: string;
+  load: Load;
+  /** The first is the one compared with Squid. */
+  metrics: [Metric, ...Metric[]];
+  /** The load is meant to keep the proxy's core full, so the report says when it did not. */
+  saturates?: boolean;
+  /** Who runs it unless `--contenders` says otherwise. Everyone, if absent. */
+  contenders?: string[];
+}
+
+const rate = (unit: string, scale = 1): Metric => ({ unit, of: ({ proven, seconds }) => (proven / seconds) * scale });
+const megabytesPerSecond = (bodyBytes: number) => rate('MB/s', bodyBytes / 1e6);
+const added = (unit: string, field: 'medianMicros' | 'p99Micros'): Metric => ({
+  unit,
+  of: (sample, direct) => sample[field] - (direct?.[field] ?? Number.NaN),
+});
+const peakMemory: Metric = { unit: 'MB peak RSS', of: ({ proxy }) => (proxy?.peakBytes ?? NaN) / 1e6, limit: 250 };
+
+export const workloads: Workload[] = [
+  {
+    name: 'requests',
+    title: '32 kept-alive tunnels, 1 KiB replies',
+    load: { protocol: 'http1', tunnels: 32, replyBytes: KiB },
+    metrics: [rate('req/s')],
+    saturates: true,
+  },
+  {
+    name: 'latency',
+    title: 'one tunnel, one request at a time, 1 KiB replies',
+    load: { protocol: 'http1', tunnels: 1, replyBytes: KiB },
+    metrics: [added('µs added, median', 'medianMicros'), added('µs added, p99', 'p99Micros')],
+  },
+  {
+    name: 'tunnels',
+    title: 'CONNECT, a full handshake and one request, 32 at a time',
+    load: { protocol: 'http1', tunnels: 32, replyBytes: KiB, tunnelPerRequest: true },
+    metrics: [rate('tunnels/s')],
+    saturates: true,
+  },
+  {
+    name: 'downloads',
+    title: '8 MiB JSON replies on 4 tunnels',
+    load: { protocol: 'http1', tunnels: 4, replyBytes: 8 * MiB },
+    metrics: [megabytesPerSecond(8 * MiB)],
+    saturates: true,
+  },
+  {
+    name: 'uploads',
+    title: '1 MiB JSON requests on 4 tunnels',
+    load: { protocol: 'http1', tunnels: 4, requestBytes: MiB, replyBytes: KiB },
+    metrics: [megabytesPerSecond(MiB)],
+    saturates: true,
+  },
+  {
+    name: 'memory-download',
+    title: 'one 1 GiB reply through a new process',
+    load: { protocol: 'http1', tunnels: 1, replyBytes: GiB, once: true },
+    metrics: [peakMemory, megabytesPerSecond(GiB)],
+    contenders: ['standin'],
+  },
+  {
+    name: 'memory-upload',
+    title: 'one 1 GiB request through a new process',
+    load: { protocol: 'http1', tunnels: 1, requestBytes: GiB, replyBytes: KiB, once: true },
+    metrics: [peakMemory, megabytesPerSecond(GiB)],
+    contenders: ['standin'],
+  },
+];
