@@ -1,0 +1,104 @@
+import { ESCAPINGS, type Escaping, LONGEST_ESCAPE, undoEscapes } from './escapes.ts';
+import { LiteralIndex } from './literal-index.ts';
+import type { ByteString, Plaintext } from './plaintext.ts';
+import { type Spelling, spellingsOf } from './spellings.ts';
+
+export interface Match {
+  readonly start: number;
+  readonly end: number;
+  /** The name of the secret or token that was found. */
+  readonly owner: string;
+  readonly mask: string;
+}
+
+interface Entry extends Spelling {
+  readonly owner: string;
+  readonly mask: string;
+}
+
+/** Escapes are undone this many layers deep: a URL inside JSON inside JSON. */
+const ESCAPE_LAYERS = 3;
+const BASE64_CHARACTER = /[\w+/-]/;
+
+/**
+ * The characters a match can be made of, from the narrowest class to the widest. A stream holds back a trailing run
+ * of these. They are whole classes, so that what is held says nothing of which characters a secret has.
+ */
+const ALPHABETS = [/^[\w.~+/=%\\:-]*$/, /^[^\0- "[\]{}]*$/, /^[^\r\n]*$/] as const;
+
+/** Finds known secrets in text, however they are spelled. Behind both log masking and response scrubbing. */
+export class Matcher {
+  readonly #index = new LiteralIndex<Entry>();
+  #longest = 0;
+  #alphabet = 0;
+
+  add(value: Plaintext, owner: string): void {
+    const bytes = value.reveal();
+    for (const spelling of spellingsOf(bytes)) {
+      this.#index.add(spelling.text, { ...spelling, owner, mask: value.mask });
+      this.#longest = Math.max(this.#longest, spelling.text.length);
+    }
+    const oneLine = bytes.replace(/[\r\n]/g, '');
+    this.#alphabet = Math.max(
+      this.#alphabet,
+      ALPHABETS.findIndex((alphabet) => alphabet.test(oneLine)),
+    );
+  }
+
+  /** Matches, in no order and possibly overlapping. */
+  find(text: ByteString): Match[] {
+    const matches: Match[] = [];
+    this.#search(text, ESCAPE_LAYERS, matches);
+    return matches;
+  }
+
+  /** No match is longer than this. Rounded up, so that it does not give a secret's length away. */
+  get reach(): number {
+    return 2 ** (32 - Math.clz32(Math.max(this.#longest * 8, 512)));
+  }
+
+  /** Where the trailing run starts that the next bytes could still turn into a match. */
+  unfinishedFrom(text: ByteString): number {
+    const inAlphabet = ALPHABET_TABLES[this.#alphabet] as Uint8Array;
+    const floor = Math.max(0, text.length - this.reach);
+    let from = text.length;
+    while (from > floor && inAlphabet[text.charCodeAt(from - 1)] === 1) from--;
+    return from;
+  }
+
+  #search(text: ByteString, layers: number, matches: Match[]): void {
+    this.#index.scan(text, (start, end, { spillsBefore, spillsAfter, owner, mask }) => {
+      const before = spillsBefore && BASE64_CHARACTER.test(text.charAt(start - 1)) ? 1 : 0;
+      const after = spillsAfter && BASE64_CHARACTER.test(text.charAt(end)) ? 1 : 0;
+      matches.push({ start: start - before, end: end + after, owner, mask });
+    });
+    if (layers === 0) return;
+    for (const escaping of ESCAPINGS) this.#searchAroundEscapes(text, escaping, layers, matches);
+  }
+
+  /** Decodes only the stretches near an escape, so that a large body with a few escapes is read about once. */
+  #searchAroundEscapes(text: ByteString, escaping: Escaping, layers: number, matches: Match[]): void {
+    // An inner layer of escapes can make the stretch between two outer ones several times longer than the value.
+    const margin = this.#longest * 3 + LONGEST_ESCAPE;
+    for (let at = escaping.next(text, 0); at >= 0; ) {
+      const from = Math.max(0, at - margin);
+      let to = at + margin;
+      for (; at >= 0 && at < to + margin; at = escaping.next(text, at + 1)) to = at + margin;
+      const { text: decoded, origin } = undoEscapes(text.slice(from, to), escaping);
+      const inner: Match[] = [];
+      this.#search(decoded, layers - 1, inner);
+      for (const match of inner) {
+        matches.push({ ...match, start: from + origin(match.start), end: from + origin(match.end) });
+      }
+    }
+  }
+}
+
+const ALPHABET_TABLES = ALPHABETS.map((alphabet) =>
+  Uint8Array.from({ length: 256 }, (_, code) => (alphabet.test(String.fromCharCode(code)) ? 1 : 0)),
+);
+
+export function blankOut(bytes: Buffer, matches: readonly Match[]): Buffer {
+  for (const { start, end } of matches) bytes.fill('*', start, end);
+  return bytes;
+}

@@ -1,0 +1,50 @@
+import { blankOut, type Matcher } from './matcher.ts';
+import type { ByteString } from './plaintext.ts';
+
+const EMPTY: Buffer = Buffer.alloc(0);
+
+/** Blanks out secrets in one reply, also where they are split across chunks. Lengths never change. */
+export class Scrubber {
+  /** The secrets that were found. */
+  echoed: Set<string> | undefined;
+  /** The bytes held back: as they arrived, for matching, and as they will leave. */
+  #heldText: ByteString = '';
+  #held: Buffer = EMPTY;
+
+  /** `matcher` is replaced when a key is rotated during the reply. */
+  constructor(public matcher: Matcher) {}
+
+  /** What can be passed on now. With `finished`, the chunk ends a message and nothing is held back. */
+  push(chunk: Buffer, finished = false): Buffer {
+    const text = this.#heldText + chunk.toString('latin1');
+    const matches = this.matcher.find(text);
+    let bytes = chunk;
+    if (matches.length > 0 || this.#held.length > 0) bytes = blankOut(Buffer.concat([this.#held, chunk]), matches);
+    for (const { owner } of matches) this.#note(owner);
+
+    const cut = finished ? text.length : this.matcher.unfinishedFrom(text);
+    this.#heldText = text.slice(cut);
+    this.#held = cut === text.length ? EMPTY : bytes.subarray(cut);
+    return cut === text.length ? bytes : bytes.subarray(0, cut);
+  }
+
+  flush(): Buffer {
+    const held = this.#held;
+    this.#heldText = '';
+    this.#held = EMPTY;
+    return held;
+  }
+
+  /** Scrubs a header name, a header value or a status text. */
+  field(text: ByteString): ByteString {
+    const matches = this.matcher.find(text);
+    if (matches.length === 0) return text;
+    for (const { owner } of matches) this.#note(owner);
+    return blankOut(Buffer.from(text, 'latin1'), matches).toString('latin1');
+  }
+
+  #note(owner: string): void {
+    this.echoed ??= new Set();
+    this.echoed.add(owner);
+  }
+}
