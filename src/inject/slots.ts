@@ -47,3 +47,43 @@ export const slotSchema = z.discriminatedUnion('type', [
 
 /** A place in a request where a secret's value may go. */
 export type Slot = z.infer<typeof slotSchema>;
+
+/** The same for a slot and for what a request carries there. Servers ignore the case of most names, so this does too. */
+export function placeOf(slot: Slot): string {
+  switch (slot.type) {
+    case 'header':
+      return `header:${slot.name.toLowerCase()}`;
+    case 'basic':
+      return `basic:${slot.half}`;
+    case 'query':
+      return `query:${slot.key.toLowerCase()}`;
+    case 'path':
+      return `path:${slot.template}`;
+    case 'body':
+      return `body:${slot.field.toLowerCase()}`;
+  }
+}
+
+/** The text before and after the value in a header format or path template. */
+export function aroundValue(format: string): [before: string, after: string] {
+  return format.split(VALUE_MARK) as [string, string];
+}
+
+/** Headers that carry nothing but an API key, so no API stores or forwards them as content. */
+export const API_KEY_HEADERS = [
+  'X-Api-Key',
+  'Api-Key',
+  'ApiKey',
+  'X-Goog-Api-Key',
+  'X-Api-Token',
+  'X-Auth-Token',
+  'Private-Token',
+];
+
+/** The slots of a secret that declares none. */
+export const DEFAULT_SLOTS: readonly Slot[] = [
+  { type: 'header', name: 'Authorization', format: `Bearer ${VALUE_MARK}` },
+  { type: 'header', name: 'Authorization', format: `token ${VALUE_MARK}` },
+  { type: 'basic', half: 'password' },
+  ...API_KEY_HEADERS.map((name): Slot => ({ type: 'header', name, format: VALUE_MARK })),
+];

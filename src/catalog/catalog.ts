@@ -1,0 +1,46 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { basename } from 'node:path';
+import { type Endpoint, hostPattern, matchesName } from '../policy/hosts.ts';
+import { PathPattern } from '../policy/path-pattern.ts';
+import { type Service, serviceSchema } from './schema.ts';
+
+const readJson = (path: string): unknown => JSON.parse(readFileSync(new URL(path, import.meta.url), 'utf8'));
+
+/** The known services, one JSON file each. */
+export const SERVICES: ReadonlyMap<string, Service> = new Map(
+  readdirSync(new URL('services', import.meta.url)).map((file) => {
+    const id = basename(file, '.json');
+    return [id, { id, ...serviceSchema.parse(readJson(`services/${file}`)) }];
+  }),
+);
+
+/** Domains whose subdomains belong to different customers, beyond those on the Public Suffix List. */
+export const SHARED_DOMAINS = readJson('shared-domains.json') as readonly string[];
+
+export const TOKEN_PATTERNS: readonly string[] = [
+  ...new Set([...SERVICES.values()].flatMap((service) => service.tokenPatterns)),
+];
+
+export interface Mint {
+  readonly methods: readonly string[] | undefined;
+  readonly path: PathPattern;
+}
+
+const serves = (service: Service, host: string): boolean =>
+  service.hosts.some((own) => matchesName(hostPattern(own), host));
+
+export function servicesAt(host: string): Service[] {
+  return [...SERVICES.values()].filter((service) => serves(service, host));
+}
+
+/**
+ * The credential-issuing calls on a host. They follow the host, so connecting it by hand does not lose them, and they
+ * follow a secret's service to a host of the operator's own, such as GitHub Enterprise.
+ */
+export function mintsAt({ host }: Endpoint, servicesInUse: readonly Service[]): Mint[] {
+  return [...new Set([...servicesAt(host), ...servicesInUse])].flatMap((service) =>
+    service.mints
+      .filter((mint) => !mint.host || !serves(service, host) || matchesName(hostPattern(mint.host), host))
+      .map((mint) => ({ methods: mint.methods, path: new PathPattern(mint.path) })),
+  );
+}

@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import { slotSchema } from '../inject/slots.ts';
+import { hostSchema, methodSchema, pathSchema } from '../policy/schema.ts';
+
+export const foreignSchema = z.enum(['refuse', 'replace', 'pass']);
+
+export const overrideSchema = z.strictObject({
+  host: hostSchema.optional(),
+  path: pathSchema.optional(),
+  placeholderOnly: z.boolean().optional(),
+  foreign: foreignSchema.optional(),
+  slots: z.array(slotSchema).min(1).optional(),
+});
+
+const httpsUrl = z.url({ protocol: /^https$/ });
+
+export const serviceSchema = z.strictObject({
+  title: z.string().min(1),
+  keyUrl: httpsUrl,
+  /** Where the facts below were checked. */
+  sources: z.array(httpsUrl).min(1),
+  hosts: z.array(hostSchema).min(1),
+  /** Allowed along with the service, never injected. */
+  companions: z.array(hostSchema).default([]),
+  slots: z.array(slotSchema).min(1),
+  env: z.array(z.string()).min(1),
+  placeholderPrefix: z
+    .string()
+    .regex(/^[\w.:-]{0,31}[_.:-]$/)
+    .optional(),
+  tokenPatterns: z.array(z.string()).default([]),
+  overrides: z.array(overrideSchema).default([]),
+  /** Calls that would issue the caller a new credential. */
+  mints: z
+    .array(z.strictObject({ host: hostSchema.optional(), methods: z.array(methodSchema).optional(), path: pathSchema }))
+    .default([]),
+  /** A harmless call that tells a good key from a bad one. */
+  check: z
+    .strictObject({
+      url: httpsUrl,
+      method: methodSchema.optional(),
+      headers: z.record(z.string(), z.string()).optional(),
+      rejectedBody: z.string().optional(),
+    })
+    .optional(),
+});
+
+export type Service = z.infer<typeof serviceSchema> & { readonly id: string };

@@ -1,0 +1,139 @@
+import { Refusal } from '../errors.ts';
+import { percentDecode } from '../redact/escapes.ts';
+import type { ByteString } from '../redact/plaintext.ts';
+import { MIN_SECRET_BYTES } from '../redact/spellings.ts';
+import type { Credential } from './credential.ts';
+import { type Field, formFields, jsonFields } from './fields.ts';
+import { type Placeholder, parsePlaceholder } from './placeholders.ts';
+import type { AgentRequest } from './request.ts';
+import { API_KEY_HEADERS, aroundValue, VALUE_MARK } from './slots.ts';
+
+/** Something a request carries in a slot or an auth header: a placeholder, or else a credential of its own. */
+export type Offer = { readonly place: string; readonly placeholder: Placeholder | undefined } & (
+  | { readonly in: 'header'; readonly index: number; readonly name: string; readonly format: string }
+  | { readonly in: 'basic'; readonly index: number; readonly name: string; readonly otherHalf: ByteString }
+  | { readonly in: 'query' | 'path' | 'body'; readonly start: number; readonly end: number }
+);
+
+export const AUTH_HEADERS: ReadonlySet<string> = new Set([
+  'authorization',
+  ...API_KEY_HEADERS.map((name) => name.toLowerCase()),
+]);
+
+/** What services tell clients to send as the password when the key is the user name. */
+const FILLER_PASSWORDS = new Set(['x-oauth-basic', 'api_token']);
+
+/** The places to look in, on one host: the auth headers, and the slots of the agent's secrets there. */
+export class Watchlist {
+  /** Header name to the formats that slots give it. */
+  readonly headers = new Map<string, string[]>([...AUTH_HEADERS].map((name) => [name, []]));
+  readonly queryKeys = new Set<string>();
+  readonly pathTemplates = new Set<string>();
+  readonly bodyFields = new Set<string>();
+
+  constructor(credentials: readonly Credential[]) {
+    for (const slot of credentials.flatMap(({ slots, byPath }) => [
+      ...slots,
+      ...byPath.flatMap((more) => more.slots ?? []),
+    ])) {
+      if (slot.type === 'header') {
+        const name = slot.name.toLowerCase();
+        this.headers.set(name, [...new Set([...(this.headers.get(name) ?? []), slot.format])]);
+      } else if (slot.type === 'query') this.queryKeys.add(slot.key.toLowerCase());
+      else if (slot.type === 'path') this.pathTemplates.add(slot.template);
+      else if (slot.type === 'body') this.bodyFields.add(slot.field.toLowerCase());
+    }
+  }
+}
+
+export function findOffers(request: AgentRequest, watch: Watchlist): Offer[] | Refusal {
+  const offers: Offer[] = [];
+  const { headers, query, body } = request;
+  for (let index = 0; index < headers.length; index += 2) {
+    const name = (headers[index] as string).toLowerCase();
+    const formats = watch.headers.get(name);
+    if (formats) offers.push(...headerOffers(name, headers[index + 1] as string, index, formats));
+  }
+  if (query !== undefined && watch.queryKeys.size > 0) addFields(offers, 'query', formFields(query, watch.queryKeys));
+  for (const template of watch.pathTemplates) {
+    const offer = pathOffer(request.path, template);
+    if (offer) offers.push(offer);
+    else if (request.paths.some((reading) => pathOffer(reading, template))) return DISGUISED_PATH_SLOT;
+  }
+  if (body?.text) {
+    const fields = (body.format === 'json' ? jsonFields : formFields)(body.text, watch.bodyFields);
+    if (!fields) return NOT_JSON;
+    addFields(offers, 'body', fields);
+  }
+  return offers;
+}
+
+function addFields(offers: Offer[], part: 'query' | 'body', fields: readonly Field[]): void {
+  for (const { name, value, start, end } of fields) {
+    if (value === '') continue;
+    const placeholder = value === undefined ? undefined : parsePlaceholder(value);
+    offers.push({ in: part, place: `${part}:${name}`, placeholder, start, end });
+  }
+}
+
+function headerOffers(name: string, value: ByteString, index: number, formats: readonly string[]): Offer[] {
+  const offer = (format: string, placeholder: Placeholder | undefined): Offer[] => [
+    { in: 'header', place: `header:${name}`, placeholder, index, name, format },
+  ];
+  for (const format of formats) {
+    const [before, after] = aroundValue(format);
+    if (value.slice(0, before.length).toLowerCase() !== before.toLowerCase() || !value.endsWith(after)) continue;
+    const placeholder = parsePlaceholder(value.slice(before.length, value.length - after.length));
+    if (placeholder) return offer(format, placeholder);
+  }
+  // What an SDK sends when its key is the empty string.
+  if (/^(bearer|token)?$/i.test(value)) return [];
+  const [, scheme, token = ''] = /^(?:([\w-]+)[ \t]+)?(\S+)$/.exec(value) ?? [];
+  const placeholder = parsePlaceholder(token);
+  if (!placeholder && name === 'authorization' && scheme?.toLowerCase() === 'basic') {
+    const halves = basicOffers(token, index);
+    if (halves.length > 0) return halves;
+  }
+  return offer(scheme === undefined ? VALUE_MARK : `${scheme} ${VALUE_MARK}`, placeholder);
+}
+
+/** One offer, for the half that holds a placeholder; none if the pair is somebody's own credential. */
+function basicOffers(encoded: string, index: number): Offer[] {
+  const [, user = '', password = ''] = /^([^:]*):(.*)$/s.exec(Buffer.from(encoded, 'base64').toString('latin1')) ?? [];
+  const offer = (half: string, placeholder: Placeholder, otherHalf: string): Offer[] => [
+    { in: 'basic', place: `basic:${half}`, placeholder, index, name: 'authorization', otherHalf },
+  ];
+  const inPassword = parsePlaceholder(password);
+  if (inPassword) return offer('password', inPassword, user);
+  // With a real password beside it, the server would act as that password's owner and log our key as a user name.
+  const inUser =
+    password.length < MIN_SECRET_BYTES || FILLER_PASSWORDS.has(password) ? parsePlaceholder(user) : undefined;
+  return inUser ? offer('user', inUser, password) : [];
+}
+
+/** Anchored at the start of the path, and one segment at most. */
+function pathOffer(path: ByteString, template: string): Offer | undefined {
+  const [before, after] = aroundValue(template);
+  if (!path.startsWith(before)) return undefined;
+  const start = before.length;
+  const slash = path.indexOf('/', start);
+  const segmentEnd = slash < 0 ? path.length : slash;
+  const end = segmentEnd - (after.split('/')[0] as string).length;
+  if (end <= start || !`${path}/`.startsWith(after, end)) return undefined;
+  const placeholder = parsePlaceholder(percentDecode(path.slice(start, end)));
+  return { in: 'path', place: `path:${template}`, placeholder, start, end };
+}
+
+const DISGUISED_PATH_SLOT = new Refusal(
+  400,
+  'ambiguous_path',
+  'This host takes its key in the path, and the server could read this path as holding one.',
+  'Send the path without dot segments, doubled slashes or needless escapes.',
+);
+
+const NOT_JSON = new Refusal(
+  400,
+  'malformed_body',
+  'This host takes its key in a body field, and the body is not the JSON that its Content-Type says.',
+  'Send valid JSON.',
+);

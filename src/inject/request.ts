@@ -1,0 +1,53 @@
+import type { Action } from '../policy/decide.ts';
+import type { ByteString } from '../redact/plaintext.ts';
+
+/** Names and values in turn, in the order and letter case they were sent in. */
+export type RawHeaders = readonly ByteString[];
+
+/** The parts of a request that can hold a slot. */
+export interface Message {
+  readonly path: ByteString;
+  /** Without the `?`. */
+  readonly query: ByteString | undefined;
+  readonly headers: RawHeaders;
+  /** Present only where a body slot had it buffered. */
+  readonly body?: BufferedBody | undefined;
+}
+
+export interface BufferedBody {
+  readonly format: 'json' | 'form';
+  readonly text: ByteString;
+}
+
+export interface AgentRequest extends Message, Action {}
+
+/** The values of every header with this lower-case name. */
+export function headerValues(headers: RawHeaders, name: string): ByteString[] {
+  const values: ByteString[] = [];
+  for (let index = 0; index < headers.length; index += 2) {
+    if (isHeader(headers[index] as string, name)) values.push(headers[index + 1] as string);
+  }
+  return values;
+}
+
+/** The items of a comma-separated header, in lower case. */
+export function listItems(value: string): string[] {
+  return value
+    .toLowerCase()
+    .split(',')
+    .map((item) => item.trim())
+    .filter((item) => item !== '');
+}
+
+export function isHeader(sent: string, name: string): boolean {
+  return sent.length === name.length && sent.toLowerCase() === name;
+}
+
+export function withoutHeaders(headers: RawHeaders, names: readonly string[]): ByteString[] {
+  const kept: ByteString[] = [];
+  for (let index = 0; index < headers.length; index += 2) {
+    const sent = headers[index] as string;
+    if (!names.some((name) => isHeader(sent, name))) kept.push(sent, headers[index + 1] as string);
+  }
+  return kept;
+}

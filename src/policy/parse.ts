@@ -1,0 +1,39 @@
+import { isNode, LineCounter, parseDocument } from 'yaml';
+import { invalid, messageOf, type StandinError } from '../errors.ts';
+import { type Policy, policySchema } from './schema.ts';
+
+const MAX_POLICY_CHARACTERS = 2 * 1024 * 1024;
+
+/** Reads a policy in YAML or JSON. An error names the file, the line and the cause. */
+export function parsePolicy(source: string, file: string): Policy {
+  const lineCounter = new LineCounter();
+  const fault = (offset: number, cause: string): StandinError =>
+    invalid(
+      'invalid_policy',
+      `${file}:${Math.max(1, lineCounter.linePos(offset).line)}: ${cause}`,
+      'Correct the file and apply it again. The policy in force has not changed.',
+    );
+  if (source.length > MAX_POLICY_CHARACTERS) throw fault(0, 'a policy file is at most 2 MiB');
+
+  const document = parseDocument(source, { lineCounter, prettyErrors: false });
+  const [syntaxError] = document.errors;
+  if (syntaxError) throw fault(syntaxError.pos[0], syntaxError.message);
+  let data: unknown;
+  try {
+    data = document.toJS();
+  } catch (error) {
+    // An unquoted `*.acme.com` is a YAML alias.
+    const alias = /Unresolved alias.*: (.*)/.exec(messageOf(error))?.[1];
+    if (alias === undefined) throw fault(0, messageOf(error));
+    throw fault(source.indexOf(`*${alias}`), `put *${alias} in quotes`);
+  }
+
+  const result = policySchema.safeParse(data);
+  if (result.success) return result.data;
+  const { issues } = result.error;
+  const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? (issues[0] as (typeof issues)[number]);
+  const path = issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
+  // A missing key has no place in the file, so the nearest thing around it stands in.
+  const nodes = path.map((_, dropped) => document.getIn(path.slice(0, path.length - dropped), true));
+  throw fault(nodes.find(isNode)?.range?.[0] ?? 0, `${path.join('.') || 'policy'}: ${issue.message}`);
+}

@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { formatHost, parseHostPattern } from './hosts.ts';
+
+export const nameSchema = z
+  .string()
+  .regex(/^[A-Za-z\d][\w.-]{0,63}$/, 'a name is 1 to 64 letters, digits, dots, dashes or underscores');
+
+/** Stored in its canonical spelling. */
+export const hostSchema = z.string().transform((text, context) => {
+  const pattern = parseHostPattern(text);
+  if (pattern) return formatHost(pattern, null);
+  context.addIssue(
+    `"${text}" is not a host; write api.acme.com, api.acme.com:8443 or *.acme.com, with no scheme or path`,
+  );
+  return z.NEVER;
+});
+
+export const pathSchema = z
+  .string()
+  .max(1024)
+  .regex(/^\/[^\s?#]*$/, 'a path pattern starts with / and has no spaces, query or fragment')
+  .refine((path) => !/\/\/|\/\.\.?(\/|$)/.test(path), 'a path pattern has no empty or dot segments');
+
+const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'TRACE', 'QUERY', 'SEARCH', 'PURGE'];
+const WEBDAV_METHODS = ['PROPFIND', 'PROPPATCH', 'MKCOL', 'MKCALENDAR', 'COPY', 'MOVE', 'LOCK', 'UNLOCK', 'REPORT'];
+
+/** Only known methods, because a deny rule with a misspelt one would deny nothing. */
+export const methodSchema = z
+  .string()
+  .toUpperCase()
+  .refine((method) => METHODS.includes(method) || WEBDAV_METHODS.includes(method), {
+    error: (issue) => `"${issue.input}" is not an HTTP method`,
+  });
+
+const choice = <const Words extends readonly [string, ...string[]]>(words: Words) =>
+  z.string().toLowerCase().pipe(z.enum(words));
+
+export const ruleSchema = z
+  .strictObject({
+    name: z.string().min(1).max(128).optional(),
+    host: hostSchema,
+    methods: z.array(methodSchema).min(1).optional(),
+    path: pathSchema.optional(),
+    action: choice(['allow', 'deny']),
+    private: z.boolean().optional(),
+  })
+  .refine((rule) => !(rule.private && /^\*(:|$)/.test(rule.host)), {
+    path: ['private'],
+    error: 'private addresses are allowed host by host, not for "*"',
+  });
+
+export const MAX_RULES = 10_000;
+
+export const policySchema = z.strictObject({
+  name: nameSchema,
+  description: z.string().max(1024).optional(),
+  default: choice(['allow', 'deny']).default('deny'),
+  rules: z
+    .array(ruleSchema)
+    .max(MAX_RULES)
+    .nullish()
+    .transform((rules) => rules ?? []),
+});
+
+export type Rule = z.infer<typeof ruleSchema>;
+export type Policy = z.infer<typeof policySchema>;
