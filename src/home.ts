@@ -1,0 +1,47 @@
+import { randomBytes } from 'node:crypto';
+import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+
+/** Where one installation keeps its state. */
+export interface Home {
+  readonly folder: string;
+  readonly keyFile: string;
+  /** `STANDIN_HOME` promises that all state is in one folder, so it rules the keychain out. */
+  readonly mayUseKeychain: boolean;
+}
+
+export function findHome(env: NodeJS.ProcessEnv): Home {
+  if (env.STANDIN_HOME) {
+    const folder = resolve(env.STANDIN_HOME);
+    return { folder, keyFile: join(folder, 'master.key'), mayUseKeychain: false };
+  }
+  const user = env.HOME || homedir();
+  // Apart, so that a copy of the data folder does not carry its own key.
+  return {
+    folder: join(env.XDG_DATA_HOME || join(user, '.local', 'share'), 'standin'),
+    keyFile: join(env.XDG_CONFIG_HOME || join(user, '.config'), 'standin', 'master.key'),
+    mayUseKeychain: true,
+  };
+}
+
+export function makePrivateFolder(folder: string): void {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+}
+
+/** After a crash or a power cut, the file is whole: either as it was, or as it is given here. */
+export function writeFileAtomically(file: string, content: string | Buffer, mode = 0o600): void {
+  const draft = `${file}.${randomBytes(6).toString('hex')}.tmp`;
+  syncAfter(openSync(draft, 'wx', mode), (descriptor) => writeFileSync(descriptor, content));
+  renameSync(draft, file);
+  syncAfter(openSync(dirname(file), 'r'), () => {});
+}
+
+function syncAfter(descriptor: number, work: (descriptor: number) => void): void {
+  try {
+    work(descriptor);
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}

@@ -1,0 +1,36 @@
+import { createSecureContext, type SecureContext } from 'node:tls';
+import { LRUCache } from 'lru-cache';
+import { type Identity, type Issuer, LEAF_LIFETIME_MS } from './certificates.ts';
+
+interface Leaf {
+  readonly context: Promise<SecureContext>;
+  readonly mintedAt: number;
+}
+
+/** The certificates shown to agents, by host. */
+export class LeafCache {
+  readonly #issue: Issuer;
+  readonly #leaves: LRUCache<string, Leaf>;
+
+  constructor(issue: Issuer, max: number) {
+    this.#issue = issue;
+    this.#leaves = new LRUCache({ max });
+  }
+
+  /** Age is read off the wall clock on every hit: timers stand still while a laptop sleeps. */
+  get(host: string): Promise<SecureContext> | undefined {
+    const leaf = this.#leaves.get(host);
+    const age = Date.now() - (leaf?.mintedAt ?? 0);
+    return age >= 0 && age < LEAF_LIFETIME_MS / 2 ? leaf?.context : undefined;
+  }
+
+  /** `schedule` decides when the work starts. Callers that arrive before it ends share the result. */
+  mint(host: string, schedule: (work: () => Promise<Identity>) => Promise<Identity>): Promise<SecureContext> {
+    const context = schedule(() => this.#issue(host)).then(({ certificate, key }) =>
+      createSecureContext({ cert: certificate, key: key.reveal() }),
+    );
+    this.#leaves.set(host, { context, mintedAt: Date.now() });
+    context.catch(() => this.#leaves.delete(host));
+    return context;
+  }
+}

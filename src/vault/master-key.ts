@@ -1,0 +1,74 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { invalid, messageOf } from '../errors.ts';
+import { type Home, makePrivateFolder, writeFileAtomically } from '../home.ts';
+import { KEY_BYTES } from './cipher.ts';
+import { addToKeychain, readKeychain } from './keychain.ts';
+
+export interface MasterKey {
+  readonly bytes: Buffer;
+  /** Where it came from, in words. */
+  readonly source: string;
+}
+
+const KEYCHAIN = 'the OS keychain';
+
+/** A key is made only for a vault that does not exist yet: a new key would open none of an old vault's secrets. */
+export async function obtainMasterKey(home: Home, env: NodeJS.ProcessEnv, vaultIsNew: boolean): Promise<MasterKey> {
+  const key = await findMasterKey(home, env);
+  if (key) return key;
+  if (vaultIsNew) return createMasterKey(home);
+  throw invalid(
+    'master_key_missing',
+    `The vault in ${home.folder} exists, but its master key is not in the environment${home.mayUseKeychain ? ', an unlocked keychain' : ''} or ${home.keyFile}.`,
+    'Put the key back, or set STANDIN_MASTER_KEY or STANDIN_MASTER_KEY_FILE. Nothing was changed.',
+  );
+}
+
+async function findMasterKey(home: Home, env: NodeJS.ProcessEnv): Promise<MasterKey | undefined> {
+  if (env.STANDIN_MASTER_KEY !== undefined && env.STANDIN_MASTER_KEY_FILE !== undefined) {
+    throw invalid(
+      'master_key_invalid',
+      'STANDIN_MASTER_KEY and STANDIN_MASTER_KEY_FILE are both set.',
+      'Unset one of them.',
+    );
+  }
+  if (env.STANDIN_MASTER_KEY !== undefined) return decode(env.STANDIN_MASTER_KEY, 'STANDIN_MASTER_KEY');
+  if (env.STANDIN_MASTER_KEY_FILE !== undefined) return readKeyFile(env.STANDIN_MASTER_KEY_FILE);
+  if (existsSync(home.keyFile)) return readKeyFile(home.keyFile);
+  const stored = home.mayUseKeychain ? await readKeychain(home.folder) : undefined;
+  return stored === undefined ? undefined : decode(stored, KEYCHAIN);
+}
+
+async function createMasterKey(home: Home): Promise<MasterKey> {
+  const bytes = randomBytes(KEY_BYTES);
+  if (home.mayUseKeychain && (await addToKeychain(home.folder, bytes.toString('base64'))))
+    return { bytes, source: KEYCHAIN };
+  makePrivateFolder(dirname(home.keyFile));
+  writeFileAtomically(home.keyFile, `${bytes.toString('base64')}\n`);
+  return { bytes, source: home.keyFile };
+}
+
+function readKeyFile(file: string): MasterKey {
+  let text: string;
+  try {
+    text = readFileSync(file, 'utf8');
+  } catch (error) {
+    throw invalid(
+      'master_key_missing',
+      `The master key cannot be read: ${messageOf(error)}`,
+      'Check the path and its permissions.',
+    );
+  }
+  return decode(text, file);
+}
+
+function decode(text: string, source: string): MasterKey {
+  if (/^[\w+/-]{43}=?$/.test(text.trim())) return { bytes: Buffer.from(text.trim(), 'base64'), source };
+  throw invalid(
+    'master_key_invalid',
+    `The master key in ${source} is not 32 bytes in base64.`,
+    'For a new vault, make one with: openssl rand -base64 32',
+  );
+}

@@ -1,0 +1,92 @@
+import type { ForeignMode } from '../inject/credential.ts';
+import type { Slot } from '../inject/slots.ts';
+import type { Policy, Rule } from '../policy/schema.ts';
+
+export interface SecretVersion {
+  readonly number: number;
+  readonly sealed: string;
+  readonly createdAt: string;
+  /** The version whose value a rollback copied. */
+  readonly restoredFrom?: number;
+  /** Why a rollback may not bring it back. */
+  readonly barred?: 'widened';
+}
+
+/** Conduct that holds only on one host, under one path, or both. */
+export interface Override {
+  readonly host?: string | undefined;
+  readonly path?: string | undefined;
+  readonly placeholderOnly?: boolean | undefined;
+  readonly foreign?: ForeignMode | undefined;
+  readonly slots?: readonly Slot[] | undefined;
+}
+
+/** A catalog service's settings are copied in, so that a newer catalog cannot widen a secret. */
+export interface SecretSettings {
+  readonly service?: string | undefined;
+  readonly hosts: readonly string[];
+  readonly paths: readonly string[];
+  /** Empty for the default slots. */
+  readonly slots: readonly Slot[];
+  readonly env: readonly string[];
+  /** Unset: only on wildcard hosts. */
+  readonly placeholderOnly?: boolean | undefined;
+  readonly foreign: ForeignMode;
+  readonly overrides: readonly Override[];
+  readonly cookies: 'drop' | 'pass';
+  readonly allowPrivate: boolean;
+  readonly upstreamCa?: string | undefined;
+}
+
+export interface Secret extends SecretSettings {
+  readonly name: string;
+  readonly disabled: boolean;
+  /** Oldest first. The last is the one in use. */
+  readonly versions: readonly SecretVersion[];
+}
+
+export interface Grant {
+  readonly secret: string;
+  readonly grantedAt: string;
+}
+
+export interface Agent {
+  readonly name: string;
+  readonly policy: string;
+  /** Tried after the policy's rules. */
+  readonly allow: readonly Rule[];
+  /** Where a plain placeholder could mean two secrets, the earlier one is the default. */
+  readonly grants: readonly Grant[];
+  readonly tokenSeed: string;
+  readonly disabled: boolean;
+  readonly createdAt: string;
+}
+
+export interface AdminToken {
+  readonly name: string;
+  readonly tokenSeed: string;
+  readonly createdAt: string;
+}
+
+export interface Authority {
+  readonly name: string;
+  readonly certificate: string;
+  readonly sealedKey: string;
+}
+
+export interface Documents {
+  secret: Secret;
+  agent: Agent;
+  policy: Policy;
+  adminToken: AdminToken;
+  authority: Authority;
+}
+
+export type Kind = keyof Documents;
+
+/** Everything in the vault, by kind and name. Never changed: a commit makes a new one. */
+export type State = { readonly [K in Kind]: ReadonlyMap<string, Documents[K]> };
+
+export type Change = { [K in Kind]: { kind: K; put: Documents[K] } | { kind: K; remove: string } }[Kind];
+
+export const currentVersion = (secret: Secret): SecretVersion => secret.versions.at(-1) as SecretVersion;

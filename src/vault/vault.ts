@@ -1,0 +1,130 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Kysely } from 'kysely';
+import { codeOf, invalid, messageOf } from '../errors.ts';
+import type { Home } from '../home.ts';
+import { Plaintext } from '../redact/plaintext.ts';
+import type { Redactor } from '../redact/redactor.ts';
+import { migrate, storedVersion } from '../store/migrate.ts';
+import { VAULT_SCHEMA, type VaultTables } from '../store/schema.ts';
+import { openSqlite } from '../store/sqlite.ts';
+import { authenticate, seal, unseal } from './cipher.ts';
+import { obtainMasterKey } from './master-key.ts';
+import type { AdminToken, Agent, Change, Secret, SecretVersion, State } from './model.ts';
+import { Records } from './records.ts';
+import { digestOf, formatToken } from './tokens.ts';
+
+export interface IssuedToken {
+  readonly token: Plaintext;
+  readonly digest: string;
+}
+
+/** Sealed state, and the only holder of the keys. Whatever it unseals, the redactor learns first. */
+export class Vault {
+  readonly #db: Kysely<VaultTables>;
+  readonly #records: Records;
+  readonly #redactor: Redactor;
+  readonly #values = new WeakMap<SecretVersion, Plaintext>();
+  readonly #tokens = new Map<string, IssuedToken>();
+
+  private constructor(
+    db: Kysely<VaultTables>,
+    records: Records,
+    redactor: Redactor,
+    readonly keySource: string,
+  ) {
+    this.#db = db;
+    this.#records = records;
+    this.#redactor = redactor;
+    for (const secret of records.state.secret.values()) this.learn([{ kind: 'secret', put: secret }]);
+    for (const agent of records.state.agent.values()) this.tokenOf('agent', agent);
+    for (const admin of records.state.adminToken.values()) this.tokenOf('admin', admin);
+  }
+
+  /** The key is stored before anything is sealed under it, and each step is atomic, so a crash leaves a vault that opens. */
+  static async open(home: Home, env: NodeJS.ProcessEnv, redactor: Redactor): Promise<Vault> {
+    const file = join(home.folder, 'vault.db');
+    const keyForNewFile = existsSync(file) ? undefined : await obtainMasterKey(home, env, true);
+    let db: Kysely<VaultTables> | undefined;
+    try {
+      db = openSqlite<VaultTables>(file, ['secure_delete = ON']);
+      const isNew = (await storedVersion(db, VAULT_SCHEMA)) === 0 || (await Records.isEmpty(db));
+      const masterKey = keyForNewFile ?? (await obtainMasterKey(home, env, isNew));
+      redactor.learn(new Plaintext(masterKey.bytes.toString('base64')), 'the master key');
+      if (isNew) {
+        await migrate(db, VAULT_SCHEMA, file);
+        await Records.create(db, masterKey);
+      }
+      const keys = await Records.unlock(db, masterKey);
+      await migrate(db, VAULT_SCHEMA, file);
+      return new Vault(db, await Records.load(db, keys), redactor, masterKey.source);
+    } catch (error) {
+      await db?.destroy();
+      if (!codeOf(error)?.startsWith('SQLITE_')) throw error;
+      throw invalid(
+        'vault_unreadable',
+        `${file} cannot be opened: ${messageOf(error)}`,
+        'Check the disk, or restore the file from a copy.',
+      );
+    }
+  }
+
+  get state(): State {
+    return this.#records.state;
+  }
+
+  /** Tells the redactor of the values and tokens in changes, before anything is written about them. */
+  learn(changes: readonly Change[]): void {
+    for (const change of changes) {
+      if (!('put' in change)) continue;
+      if (change.kind === 'secret') for (const version of change.put.versions) this.valueAt(change.put, version);
+      else if (change.kind === 'agent') this.tokenOf('agent', change.put);
+      else if (change.kind === 'adminToken') this.tokenOf('admin', change.put);
+    }
+  }
+
+  commit(changes: readonly Change[]): Promise<void> {
+    return this.#records.commit(changes);
+  }
+
+  seal(value: Plaintext, context: string): string {
+    return seal(this.#records.keys.values, Buffer.from(value.reveal(), 'latin1'), context);
+  }
+
+  unseal(sealed: string, context: string): Plaintext {
+    return new Plaintext(unseal(this.#records.keys.values, sealed, context).toString());
+  }
+
+  sealVersion(secret: string, number: number, value: Plaintext): SecretVersion {
+    return { number, sealed: this.seal(value, versionContext(secret, number)), createdAt: new Date().toISOString() };
+  }
+
+  valueAt(secret: Secret, version: SecretVersion): Plaintext {
+    let value = this.#values.get(version);
+    if (!value) {
+      value = this.unseal(version.sealed, versionContext(secret.name, version.number));
+      this.#redactor.learn(value, secret.name);
+      this.#values.set(version, value);
+    }
+    return value;
+  }
+
+  /** Derived from the data key, not stored: it can be printed again, yet the database alone does not yield it. */
+  tokenOf(kind: 'agent' | 'admin', holder: Agent | AdminToken): IssuedToken {
+    const label = `${kind} ${holder.name} ${holder.tokenSeed}`;
+    let issued = this.#tokens.get(label);
+    if (!issued) {
+      const text = formatToken(kind, authenticate(this.#records.keys.tokens, label));
+      issued = { token: new Plaintext(text), digest: digestOf(text) };
+      this.#redactor.learn(issued.token, `the token of ${kind} ${holder.name}`);
+      this.#tokens.set(label, issued);
+    }
+    return issued;
+  }
+
+  close(): Promise<void> {
+    return this.#db.destroy();
+  }
+}
+
+const versionContext = (secret: string, number: number): string => `secret ${secret} ${number}`;
