@@ -1,0 +1,156 @@
+import { join } from 'node:path';
+import { messageOf, type Problem } from '../errors.ts';
+import type { Log } from '../log.ts';
+import { toText } from '../redact/plaintext.ts';
+import type { Redactor } from '../redact/redactor.ts';
+import { Journal, type Written } from './journal.ts';
+import type { AuditRecord, Entry, EntryLine, Result, ResultLine } from './record.ts';
+import { RefusalMeter } from './refusal-meter.ts';
+import type { AuditFilter, AuditStore } from './store.ts';
+
+const INGEST_EVERY_MS = 1000;
+const MAX_FIELD_LENGTH = 2048;
+
+/** The audit trail: the journal first, then rows. Everything that came from outside is masked on the way in. */
+export class Audit {
+  readonly #journal: Journal;
+  readonly #store: AuditStore;
+  readonly #redactor: Redactor;
+  readonly #log: Log;
+  readonly #refusals = new RefusalMeter();
+  #timer: NodeJS.Timeout | undefined;
+  #ingesting: Promise<void> = Promise.resolve();
+  #lastId = 0;
+
+  private constructor(journal: Journal, store: AuditStore, redactor: Redactor, log: Log) {
+    this.#journal = journal;
+    this.#store = store;
+    this.#redactor = redactor;
+    this.#log = log;
+  }
+
+  static async open(folder: string, store: AuditStore, redactor: Redactor, log: Log): Promise<Audit> {
+    const audit = new Audit(new Journal(join(folder, 'journal')), store, redactor, log);
+    try {
+      audit.#lastId = await store.recover(audit.#journal.finished.splice(0));
+    } catch (error) {
+      await audit.close().catch(() => {});
+      throw error;
+    }
+    audit.#timer = setInterval(() => audit.#catchUp().catch((error) => audit.#warn(error)), INGEST_EVERY_MS).unref();
+    return audit;
+  }
+
+  /** Nothing may be done for the entry until `written` is called without an error. */
+  begin(entry: Entry, written?: Written): number {
+    const time = Date.now();
+    const id = this.#nextId(time);
+    const line: EntryLine = {
+      id,
+      time,
+      kind: entry.kind,
+      agent: entry.agent,
+      source: entry.source,
+      host: this.#wire(entry.host),
+      port: entry.port,
+      method: this.#wire(entry.method),
+      path: this.#wire(entry.path),
+      query: this.#wire(entry.query),
+      rule: entry.rule,
+      uses: entry.uses,
+      leaked: entry.leaked,
+      actor: entry.actor,
+      action: entry.action,
+      target: this.#text(entry.target),
+      count: entry.count,
+    };
+    this.#journal.append(JSON.stringify(line), written);
+    return id;
+  }
+
+  end(id: number, result: Result, written?: Written): void {
+    const line: ResultLine = { of: id, ...result };
+    const masked =
+      result.reason === undefined ? line : { ...line, reason: this.#text(result.reason), fix: this.#text(result.fix) };
+    this.#journal.append(JSON.stringify(masked), written);
+  }
+
+  /** Records a refusal, or only counts it if its source is flooding. */
+  refuse(entry: Entry, { status, code, message, fix }: Problem, written: Written): number {
+    if (!this.#refusals.admit(entry, code)) {
+      setImmediate(written);
+      return this.#nextId(Date.now());
+    }
+    const id = this.begin(entry);
+    this.end(id, { outcome: 'refused', status, code, reason: message, fix }, written);
+    this.#log.info({ agent: entry.agent, host: entry.host, code }, message);
+    return id;
+  }
+
+  /** Sees every record written before the call. */
+  async list(filter: AuditFilter): Promise<AuditRecord[]> {
+    await this.#catchUp();
+    return this.#store.list(filter);
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#timer);
+    this.#summarize();
+    this.#journal.close();
+    await this.#ingest().catch((error) => this.#warn(error));
+    await this.#store.close();
+  }
+
+  /** Microseconds, and always rising, so that ids sort records even when the clock steps back. */
+  #nextId(time: number): number {
+    this.#lastId = Math.max(this.#lastId + 1, time * 1000);
+    return this.#lastId;
+  }
+
+  /** Masked before it is cut, since half a secret would no longer be recognised. */
+  #wire(bytes: string | undefined): string | undefined {
+    if (bytes === undefined) return undefined;
+    const masked = this.#redactor.maskBytes(bytes);
+    return cut(/[^\0-\x7f]/.test(masked) ? toText(masked) : masked);
+  }
+
+  #text(text: string | undefined): string | undefined {
+    return text === undefined ? undefined : cut(this.#redactor.mask(text));
+  }
+
+  #summarize(): void {
+    for (const { agent, source, counts } of this.#refusals.drain()) {
+      for (const [code, count] of counts) {
+        const reason = `${count} more refusals came too fast to be recorded one by one.`;
+        this.end(this.begin({ kind: 'summary', agent, source, count }), { outcome: 'refused', code, reason });
+      }
+    }
+  }
+
+  async #catchUp(): Promise<void> {
+    this.#summarize();
+    this.#journal.rotate();
+    await this.#ingest();
+  }
+
+  /** In order, one at a time. A segment that fails stays on disk and is tried again. */
+  #ingest(): Promise<void> {
+    const drain = async (): Promise<void> => {
+      for (const segment of [...this.#journal.finished]) {
+        await this.#store.ingest(segment);
+        this.#journal.finished.shift();
+      }
+    };
+    this.#ingesting = this.#ingesting.then(drain, drain);
+    return this.#ingesting;
+  }
+
+  #warn(error: unknown): void {
+    this.#log.error(
+      `Audit records are waiting in the journal, because the database did not take them: ${messageOf(error)}`,
+    );
+  }
+}
+
+const cut = (text: string): string =>
+  text.length > MAX_FIELD_LENGTH ? `${text.slice(0, MAX_FIELD_LENGTH)}…[cut]` : text;

@@ -1,0 +1,51 @@
+import { Worker } from 'node:worker_threads';
+import { type Problem, StandinError } from '../errors.ts';
+import type { AuditStore } from './store.ts';
+
+export interface StoreCall {
+  readonly id: number;
+  readonly method: keyof AuditStore;
+  readonly argument: unknown;
+}
+
+export type StoreAnswer = { readonly id: number } & ({ readonly value: unknown } | { readonly problem: Problem });
+
+/** Resolves to the built file from `src/` and from `dist/` alike. */
+const WORKER_FILE = new URL('../../dist/audit/store-worker.js', import.meta.url);
+
+/** The store on a thread of its own, so that neither inserts nor queries hold up a request. */
+export function storeOnThread(file: string): AuditStore {
+  const pending = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
+  let nextId = 0;
+  let worker: Worker | undefined;
+
+  const start = (): Worker =>
+    new Worker(WORKER_FILE, { workerData: file, resourceLimits: { maxYoungGenerationSizeMb: 8 } })
+      .on('message', (answer: StoreAnswer) => {
+        const caller = pending.get(answer.id);
+        pending.delete(answer.id);
+        if ('value' in answer) return caller?.resolve(answer.value as never);
+        const { status, code, message, fix } = answer.problem;
+        caller?.reject(new StandinError(status, code, message, fix));
+      })
+      .on('error', (error) => {
+        // The next call starts a new thread. Until then, records wait in the journal.
+        worker = undefined;
+        for (const caller of pending.values()) caller.reject(error);
+        pending.clear();
+      });
+
+  const call = (method: keyof AuditStore, argument?: unknown): Promise<never> =>
+    new Promise((resolve, reject) => {
+      worker ??= start();
+      pending.set(++nextId, { resolve, reject });
+      worker.postMessage({ id: nextId, method, argument } satisfies StoreCall);
+    });
+
+  return {
+    recover: (segments) => call('recover', segments),
+    ingest: (segment) => call('ingest', segment),
+    list: (filter) => call('list', filter),
+    close: () => call('close').finally(() => worker?.terminate()),
+  };
+}
