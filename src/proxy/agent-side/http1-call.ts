@@ -1,0 +1,128 @@
+import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
+import { PassThrough, type Readable } from 'node:stream';
+import type { Refusal } from '../../errors.ts';
+import { headerValues, isHeader, type RawHeaders, withoutHeaders } from '../../inject/request.ts';
+import type { Call, CallWatcher, Tunnel } from '../call.ts';
+import type { Connection } from './connections.ts';
+import { rawHead } from './raw-reply.ts';
+
+const EMPTY: Buffer = Buffer.alloc(0);
+
+/** A call that came by HTTP/1.1. */
+export class Http1Call implements Call {
+  readonly source: string;
+  readonly tunnel: Tunnel | undefined;
+  readonly version: string;
+  readonly method: string;
+  readonly target: string;
+  readonly headers: RawHeaders;
+  watcher: CallWatcher | undefined;
+
+  readonly #request: IncomingMessage;
+  readonly #response: ServerResponse;
+  readonly #connection: Connection;
+  readonly #awaitsContinue: boolean;
+  #upload: PassThrough | undefined;
+  #headHeld = false;
+  #watchingDrain = false;
+
+  constructor(request: IncomingMessage, response: ServerResponse, connection: Connection, awaitsContinue: boolean) {
+    this.source = connection.source;
+    this.tunnel = connection.tunnel;
+    this.version = request.httpVersion;
+    this.method = request.method as string;
+    this.target = request.url as string;
+    this.headers = request.rawHeaders;
+    this.#request = request;
+    this.#response = response;
+    this.#connection = connection;
+    this.#awaitsContinue = awaitsContinue;
+    connection.calls.add(this);
+    response.sendDate = false;
+  }
+
+  claim(agent: string): Refusal | undefined {
+    return this.#connection.all.claim(this.#connection, agent);
+  }
+
+  body(): Buffer | Readable | undefined {
+    const request = this.#request;
+    if (this.#awaitsContinue) this.#response.writeContinue();
+    if (request.complete && request.readableLength === 0) return undefined;
+    if (request.complete && request.headers['content-length'] !== undefined) return request.read();
+    // A stream of its own, because whoever reads it destroys it when the API answers early, and the client still needs that answer.
+    this.#upload = request.pipe(new PassThrough()).on('error', () => {});
+    return this.#upload;
+  }
+
+  inform(status: number, headers: RawHeaders): void {
+    const { socket } = this.#response;
+    // A pipelined call has no socket until its turn. Interim replies are hints, so one that cannot go now is dropped.
+    if (socket && !socket.writableNeedDrain && this.version === '1.1') socket.write(rawHead(status, headers), 'latin1');
+  }
+
+  head(status: number, statusText: string, headers: RawHeaders): void {
+    if (this.#connection.all.draining) this.#response.shouldKeepAlive = false;
+    this.#response.writeHead(status, statusText || (STATUS_CODES[status] ?? ''), this.#writable(status, headers));
+    this.#headHeld = true;
+    process.nextTick(Http1Call.#flushHead, this);
+  }
+
+  write(chunk: Buffer): boolean {
+    this.#headHeld = false;
+    if (this.#response.write(chunk)) return true;
+    if (!this.#watchingDrain) this.#response.on('drain', () => this.watcher?.onDrain());
+    this.#watchingDrain = true;
+    return false;
+  }
+
+  end(chunk: Buffer, trailers: RawHeaders): void {
+    this.#headHeld = false;
+    if (trailers.length > 0) {
+      this.#response.addTrailers(
+        trailers.flatMap((name, index) => (index % 2 ? [] : [[name, trailers[index + 1]] as [string, string]])),
+      );
+    }
+    this.#response.end(chunk);
+    this.#discardUpload();
+    this.#connection.done(this);
+  }
+
+  abort(): void {
+    this.#headHeld = false;
+    this.#discardUpload();
+    const { socket } = this.#connection;
+    this.#connection.calls.delete(this);
+    // What did arrive is delivered. HTTP/1.0 has no framing that would show the rest is missing, so there it is a reset.
+    if (this.version === '1.0') this.#connection.reset();
+    else socket.destroySoon();
+  }
+
+  /** If no body follows in the same tick, the head goes alone. `flushHeaders` would write it as UTF-8. */
+  static #flushHead(call: Http1Call): void {
+    if (call.#headHeld) call.#response.write(EMPTY);
+  }
+
+  /** Reading the rest lets a client that is still sending get to the reply. */
+  #discardUpload(): void {
+    if (!this.#upload) return;
+    this.#request.unpipe().resume();
+    this.#upload.destroy();
+  }
+
+  /** Steps around two habits of `writeHead`. */
+  #writable(status: number, headers: RawHeaders): string[] {
+    for (let index = 0; index < headers.length; index += 2) {
+      const name = headers[index] as string;
+      if (!isHeader(name, 'trailer') && !isHeader(name, 'content-disposition')) continue;
+      const [length] = headerValues(headers, 'content-length');
+      // It throws on a Trailer header where no trailer can follow,
+      const chunked =
+        length === undefined && this.version === '1.1' && this.method !== 'HEAD' && status !== 204 && status !== 304;
+      // and it re-encodes a Content-Disposition that comes after Content-Length.
+      const rest = withoutHeaders(headers, chunked ? [] : ['trailer', 'content-length']);
+      return length === undefined ? rest : [...rest, 'Content-Length', length];
+    }
+    return headers as string[];
+  }
+}

@@ -1,0 +1,178 @@
+import type { Audit } from '../audit/audit.ts';
+import { type Entry, formatId, type Result } from '../audit/record.ts';
+import { type Problem, type Refusal, toProblem } from '../errors.ts';
+import type { Log } from '../log.ts';
+import type { Redactor } from '../redact/redactor.ts';
+import type { Scrubber } from '../redact/scrubber.ts';
+import type { Call, CallWatcher } from './call.ts';
+import type { Limits } from './limits.ts';
+import type { Quota } from './quota.ts';
+import type { Target } from './read-call.ts';
+import { AUDIT_UNAVAILABLE, renderRefusal } from './refusals.ts';
+
+/** What every exchange shares. */
+export interface Surroundings {
+  readonly audit: Audit;
+  readonly redactor: Redactor;
+  readonly log: Log;
+  readonly limits: Limits;
+  readonly streams: Quota;
+  readonly memory: Quota;
+  /** The exchanges that have not ended. */
+  readonly open: Set<Exchange>;
+}
+
+/** The work under way for an exchange. */
+export interface Flow {
+  resume(): void;
+  abort(): void;
+}
+
+type Draft<T> = { -readonly [K in keyof T]: T[K] };
+
+/**
+ * The life of one call. However it ends, it ends here, once: the client is answered or cut off, the outcome is
+ * recorded, and what the call held is given back.
+ */
+export class Exchange implements CallWatcher {
+  readonly call: Call;
+  readonly entry: Draft<Entry>;
+  readonly limits: Limits;
+  closed = false;
+  /** Whether any of the request has gone to the API. */
+  sent = false;
+  /** Set once the head of the API's reply has gone to the client. */
+  status: number | undefined;
+  flow: Flow | undefined;
+  scrubber: Scrubber | undefined;
+  /** Judges the call again after an admin change. */
+  recheck: (() => void) | undefined;
+
+  readonly #around: Surroundings;
+  readonly #startedAt = Date.now();
+  #id: number | undefined;
+  #holder: string | undefined;
+  #memory = 0;
+
+  constructor(call: Call, around: Surroundings) {
+    this.call = call;
+    this.entry = {
+      kind: 'request',
+      agent: undefined,
+      source: call.source,
+      host: undefined,
+      port: undefined,
+      method: call.method,
+      path: undefined,
+      query: undefined,
+      rule: undefined,
+      uses: undefined,
+      leaked: undefined,
+    };
+    this.limits = around.limits;
+    this.#around = around;
+    call.watcher = this;
+    around.open.add(this);
+  }
+
+  describe({ endpoint, path, query }: Target): void {
+    const { entry } = this;
+    entry.host = endpoint?.host;
+    entry.port = endpoint?.port;
+    entry.path = path;
+    entry.query = query;
+  }
+
+  /** Counts the call, and its connection, against the agent's limits. */
+  admit(agent: string): Refusal | undefined {
+    const refusal = this.call.claim(agent) ?? this.#around.streams.take(agent);
+    if (!refusal) this.#holder = agent;
+    return refusal;
+  }
+
+  /** Held until the exchange ends. */
+  reserve(bytes: number): Refusal | undefined {
+    const refusal = this.#around.memory.take(this.#holder as string, bytes);
+    if (!refusal) this.#memory += bytes;
+    return refusal;
+  }
+
+  /** Runs `next` once the entry is in the journal, and never otherwise. */
+  record(next: () => void): void {
+    this.#id = this.#around.audit.begin(this.entry, (error) => {
+      if (error) this.refuse(AUDIT_UNAVAILABLE);
+      else if (!this.closed) this.guard(next);
+    });
+  }
+
+  /** A fault in Standin itself ends this call, not the process. */
+  guard(step: () => void): void {
+    try {
+      step();
+    } catch (error) {
+      this.#around.log.error({ err: error }, 'A request failed inside Standin.');
+      this.refuse(toProblem(error));
+    }
+  }
+
+  /** Answers with the problem, or breaks the reply off if it has begun. */
+  refuse(problem: Problem): void {
+    if (this.closed) return;
+    if (this.#id === undefined) {
+      this.#close();
+      // The query may be where the agent put a key that Standin has never seen, and so cannot mask.
+      if (problem.code === 'foreign_credential') this.entry.query = undefined;
+      const id = this.#around.audit.refuse(this.entry, problem, (error) =>
+        this.#answer(error ? AUDIT_UNAVAILABLE : problem, id),
+      );
+      return;
+    }
+    const { code, message: reason, fix } = problem;
+    const outcome = problem.status >= 500 ? 'failed' : this.sent ? 'aborted' : 'refused';
+    if (outcome === 'failed') this.#around.log.warn({ agent: this.entry.agent, host: this.entry.host, code }, reason);
+    this.#end({ outcome, status: this.status ?? problem.status, code, reason, fix });
+    this.flow?.abort();
+    if (this.status === undefined) this.#answer(problem, this.#id);
+    else this.call.abort();
+  }
+
+  /** The API's reply has been passed on whole. */
+  complete(): void {
+    if (!this.closed) this.#end({ outcome: 'forwarded', status: this.status });
+  }
+
+  onDrain(): void {
+    if (!this.closed) this.flow?.resume();
+  }
+
+  onGone(reason: string): void {
+    if (this.closed) return;
+    this.#id ??= this.#around.audit.begin(this.entry);
+    this.#end({ outcome: 'aborted', status: this.status, reason });
+    this.flow?.abort();
+  }
+
+  #answer(problem: Problem, id: number): void {
+    const { headers, body } = renderRefusal(problem, formatId(id), this.#around.redactor);
+    this.call.head(problem.status, '', headers);
+    this.call.end(body, []);
+  }
+
+  #end(result: Draft<Result>): void {
+    this.#close();
+    result.ms = Date.now() - this.#startedAt;
+    if (!this.sent) result.unsent = true;
+    if (this.scrubber?.echoed) result.echoed = [...this.scrubber.echoed];
+    const { audit, log } = this.#around;
+    audit.end(this.#id as number, result);
+    if (log.isLevelEnabled('debug')) log.debug({ ...this.entry, ...result }, 'request');
+  }
+
+  #close(): void {
+    this.closed = true;
+    this.#around.open.delete(this);
+    if (this.#holder === undefined) return;
+    this.#around.streams.release(this.#holder);
+    if (this.#memory > 0) this.#around.memory.release(this.#holder, this.#memory);
+  }
+}

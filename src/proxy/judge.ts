@@ -1,0 +1,65 @@
+import type { Refusal } from '../errors.ts';
+import { type Edit, planInjection } from '../inject/plan.ts';
+import type { AgentRequest } from '../inject/request.ts';
+import { allowsPrivate, decide, namesHost, namesPath } from '../policy/decide.ts';
+import {
+  blockedByDefault,
+  blockedByRule,
+  cleartextCredential,
+  credentialNotFound,
+  mintsCredential,
+} from './refusals.ts';
+import type { Route } from './snapshot.ts';
+
+export interface Permit {
+  readonly refusal?: undefined;
+  readonly rule: string | undefined;
+  readonly route: Route;
+  readonly edits: readonly Edit[];
+  readonly allowPrivate: boolean;
+  /** Trusted for this request beside the machine's roots. */
+  readonly ca: string | undefined;
+}
+
+export type Judgement = Permit | { readonly refusal: Refusal; readonly rule: string | undefined };
+
+/** Whether a request may go, and with which secrets. Pure: the same route and request always get the same answer. */
+export function judge(route: Route, request: AgentRequest, secure: boolean): Judgement {
+  const { policy, credentials } = route;
+  const verdict = decide(policy, request);
+  const rule = typeof verdict.by === 'object' ? verdict.by.name : undefined;
+  if (!verdict.allowed && verdict.by !== 'default') return { rule, refusal: blockedByRule(route, verdict.by) };
+
+  const plan = planInjection(request, credentials, route.watch);
+  if (plan.kind === 'refuse') return { rule, refusal: plan.refusal };
+  // A host that the operator allowed by name may well want the word: a local model server takes any key.
+  if (plan.kind === 'unresolved' && (credentials.length > 0 || !namesHost(policy, request))) {
+    const wrongScheme = !secure && route.endpoint.port === 80;
+    return { rule, refusal: wrongScheme ? cleartextCredential(route) : credentialNotFound(route, plan.placeholder) };
+  }
+  if (!verdict.allowed) return { rule, refusal: blockedByDefault(route) };
+
+  let edits = plan.kind === 'inject' ? plan.edits : [];
+  if (!secure) {
+    if (edits.some(({ offer }) => offer)) return { rule, refusal: cleartextCredential(route) };
+    edits = [];
+  }
+  const mint = route.mints.find(
+    ({ methods, path }) =>
+      (!methods || request.methods.some((method) => methods.includes(method))) &&
+      path.touches(request.paths) &&
+      !namesPath(policy, request, path),
+  );
+  if (mint) return { rule, refusal: mintsCredential(route, mint) };
+
+  const allowPrivate = credentials.some((credential) => credential.allowPrivate) || allowsPrivate(policy, request);
+  return { rule, route, edits, allowPrivate, ca: trustedCa(route, edits) };
+}
+
+/** A secret goes only to a server that its own CA vouches for. Another secret's CA must not widen it. */
+function trustedCa({ credentials }: Route, edits: readonly Edit[]): string | undefined {
+  const [first] = edits;
+  if (!first) return credentials.find(({ upstreamCa }) => upstreamCa)?.upstreamCa;
+  const { upstreamCa } = first.credential;
+  return edits.every(({ credential }) => credential.upstreamCa === upstreamCa) ? upstreamCa : undefined;
+}

@@ -1,0 +1,62 @@
+import type { Server } from 'node:http';
+import { Server as NetServer } from 'node:net';
+import type { Audit } from '../audit/audit.ts';
+import type { Log } from '../log.ts';
+import type { Redactor } from '../redact/redactor.ts';
+import type { Issuer } from '../tls/certificates.ts';
+import type { Vault } from '../vault/vault.ts';
+import { CertificateDesk } from './agent-side/certificate-desk.ts';
+import { Listener } from './agent-side/listener.ts';
+import type { Surroundings } from './exchange.ts';
+import type { Limits } from './limits.ts';
+import { Pipeline } from './pipeline.ts';
+import { Quota } from './quota.ts';
+import { Snapshot } from './snapshot.ts';
+import type { Dialer } from './upstream/dialer.ts';
+import { Pool } from './upstream/pool.ts';
+
+export interface ProxyParts {
+  readonly vault: Vault;
+  readonly audit: Audit;
+  readonly redactor: Redactor;
+  readonly log: Log;
+  readonly limits: Limits;
+  readonly issue: Issuer;
+  readonly dialer: Dialer;
+}
+
+export interface EgressProxy {
+  readonly server: Server;
+  /** Takes a new snapshot of the vault. */
+  refresh(): void;
+  /** Stops accepting, and settles once every call has finished or been cut. */
+  drain(): Promise<void>;
+  cutAll(): void;
+}
+
+export function createProxy({ vault, audit, redactor, log, limits, issue, dialer }: ProxyParts): EgressProxy {
+  const around: Surroundings = {
+    audit,
+    redactor,
+    log,
+    limits,
+    streams: new Quota('streams', limits),
+    memory: new Quota('memoryBytes', limits),
+    open: new Set(),
+  };
+  const pool = new Pool(dialer, limits);
+  const pipeline = new Pipeline(around, pool, new Snapshot(vault));
+  const { server, connections } = new Listener(around, pipeline, new CertificateDesk(issue, limits));
+  return {
+    server,
+    refresh: () => pipeline.update(new Snapshot(vault)),
+    async drain() {
+      // `http.Server#close` would also cut connections whose last reply is still being written.
+      NetServer.prototype.close.call(server);
+      await connections.drain();
+      server.close();
+      pool.close();
+    },
+    cutAll: () => connections.closeAll('Standin was stopping, and could wait no longer.'),
+  };
+}

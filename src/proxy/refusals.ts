@@ -1,0 +1,147 @@
+import { type Mint, servicesAt } from '../catalog/catalog.ts';
+import { type Problem, Refusal } from '../errors.ts';
+import type { Placeholder } from '../inject/placeholders.ts';
+import type { CompiledRule } from '../policy/decide.ts';
+import { type Endpoint, formatHost, isLoopbackName } from '../policy/hosts.ts';
+import type { Redactor } from '../redact/redactor.ts';
+import { shellQuote } from '../shell.ts';
+import type { Route } from './snapshot.ts';
+
+/** The one way a problem becomes a reply to an agent. */
+export function renderRefusal(
+  problem: Problem,
+  requestId: string,
+  redactor: Redactor,
+): { headers: string[]; body: Buffer } {
+  const { status, code, message, fix, retriable } = problem;
+  // git and others answer the challenge on the same connection, and some cannot skip a body to do so.
+  const body = Buffer.from(
+    status === 407 ? '' : `${redactor.stringify({ error: code, message, fix, retriable, request_id: requestId })}\n`,
+  );
+  const headers = ['X-Standin-Error', code, 'X-Standin-Request-Id', requestId, 'Content-Length', String(body.length)];
+  headers.push(
+    ...(status === 407 ? ['Proxy-Authenticate', 'Basic realm="Standin"'] : ['Content-Type', 'application/json']),
+  );
+  if (retriable) headers.push('Retry-After', '1');
+  return { headers, body };
+}
+
+export const malformed = (cause: string, status = 400): Refusal =>
+  new Refusal(status, 'malformed_request', `Malformed request: ${cause}.`, 'Correct the request.');
+
+export const TOKEN_REQUIRED = new Refusal(
+  407,
+  'proxy_auth_required',
+  'The request has no valid agent token.',
+  'Use the proxy URL that this prints: standin env --agent NAME',
+);
+
+export const TOKEN_REVOKED = new Refusal(
+  403,
+  'token_revoked',
+  'The token that opened this connection is no longer valid.',
+  'Restart the agent with the variables from: standin env --agent NAME',
+);
+
+export const agentDisabled = (agent: string): Refusal =>
+  new Refusal(403, 'agent_disabled', `Agent "${agent}" is disabled.`, `standin agent enable ${agent}`);
+
+export const AUDIT_UNAVAILABLE = new Refusal(
+  503,
+  'audit_unavailable',
+  'The audit record could not be written, so nothing was sent.',
+  "Ask the operator to check the disk that holds Standin's data.",
+);
+
+export const hostMismatch = (what: string, target: Endpoint): Refusal =>
+  new Refusal(
+    403,
+    'host_mismatch',
+    `${what} does not name ${formatHost(target)}, where this connection leads.`,
+    'Use the same host and port in CONNECT, the TLS server name and the Host header.',
+  );
+
+/** Rules without a port allow 80 and 443. */
+export function allowCommand(agent: string, endpoint: Endpoint, flags = ''): string {
+  return `standin agent allow ${agent} ${shellQuote(formatHost(endpoint, endpoint.port === 80 ? 80 : 443))}${flags}`;
+}
+
+export function blockedByRule({ agent }: Route, rule: CompiledRule): Refusal {
+  return new Refusal(
+    403,
+    'blocked_by_policy',
+    `Rule "${rule.name}" of policy "${agent.policy}" denies this request.`,
+    `Change that rule (standin policy show ${agent.policy}), then run: standin policy apply FILE`,
+  );
+}
+
+export function blockedByDefault({ agent, endpoint, bound }: Route): Refusal {
+  return new Refusal(
+    403,
+    'blocked_by_default_policy',
+    `Agent "${agent.name}" has no secret for ${formatHost(endpoint)}, and policy "${agent.policy}" has no rule that allows this request.`,
+    bound[0]
+      ? enableCommand(agent.name, bound[0])
+      : allowCommand(agent.name, endpoint, isLoopbackName(endpoint.host) ? ' --private' : ''),
+  );
+}
+
+export function mintsCredential({ agent, endpoint }: Route, mint: Mint): Refusal {
+  return new Refusal(
+    403,
+    'mints_credential',
+    'This call would issue the agent a credential of its own, outside the vault.',
+    allowCommand(agent.name, endpoint, ` --path ${shellQuote(mint.path.source)}`),
+  );
+}
+
+export const cleartextCredential = ({ endpoint }: Route): Refusal =>
+  new Refusal(
+    403,
+    'cleartext_credential',
+    'A secret is never sent over cleartext HTTP.',
+    `Call https://${formatHost(endpoint)} instead.`,
+  );
+
+export function credentialNotFound(route: Route, placeholder: Placeholder): Refusal {
+  const { agent, endpoint, bound, credentials } = route;
+  const host = formatHost(endpoint);
+  const refusal = (message: string, fix: string): Refusal => new Refusal(403, 'credential_not_found', message, fix);
+  const meant = bound.filter(
+    ({ name, env }) =>
+      (placeholder.kind !== 'named' || placeholder.secret === name) &&
+      (placeholder.kind !== 'variable' || env.includes(placeholder.variable)),
+  );
+  const withheld = meant.find(({ name }) => !credentials.some((credential) => credential.name === name));
+  if (withheld) {
+    const state = withheld.disabled ? 'is disabled' : `is not granted to agent "${agent.name}"`;
+    return refusal(`Secret "${withheld.name}" ${state}.`, enableCommand(agent.name, withheld));
+  }
+  if (meant[0]) {
+    return refusal(
+      `Secret "${meant[0].name}" is for other paths: ${meant[0].paths.join(', ')}.`,
+      `standin secret update ${meant[0].name} --path PATTERN`,
+    );
+  }
+  const [service] = endpoint.port === 443 ? servicesAt(endpoint.host) : [];
+  const what = service && bound.length === 0 ? service.id : `NAME --host ${shellQuote(host)}`;
+  const which =
+    placeholder.kind === 'named'
+      ? ` "${placeholder.secret}"`
+      : placeholder.kind === 'variable'
+        ? ` for \${${placeholder.variable}}`
+        : '';
+  return refusal(`No secret${which} is bound to ${host}.`, `standin connect ${what} --agent ${agent.name}`);
+}
+
+export const grantRevoked = ({ agent }: Route, secret: string): Refusal =>
+  new Refusal(
+    403,
+    'grant_revoked',
+    `Agent "${agent.name}" lost secret "${secret}" during the call.`,
+    `standin agent grant ${agent.name} ${secret}`,
+  );
+
+function enableCommand(agent: string, secret: { name: string; disabled: boolean }): string {
+  return secret.disabled ? `standin secret enable ${secret.name}` : `standin agent grant ${agent} ${secret.name}`;
+}

@@ -1,0 +1,180 @@
+import { type Mint, mintsAt, SERVICES } from '../catalog/catalog.ts';
+import type { Credential } from '../inject/credential.ts';
+import { Watchlist } from '../inject/offers.ts';
+import { DEFAULT_SLOTS } from '../inject/slots.ts';
+import { BUILTIN_POLICIES } from '../policy/builtin.ts';
+import { CompiledRule, type HostPolicy } from '../policy/decide.ts';
+import {
+  type Endpoint,
+  hostPattern,
+  isWildcard,
+  matchesEndpoint,
+  matchesName,
+  patternHostsFor,
+} from '../policy/hosts.ts';
+import { PathPattern } from '../policy/path-pattern.ts';
+import type { Rule } from '../policy/schema.ts';
+import { Matcher } from '../redact/matcher.ts';
+import { type Agent, currentVersion, type Secret, type State } from '../vault/model.ts';
+import type { Vault } from '../vault/vault.ts';
+
+/** All that one agent's requests to one host and port are judged by. */
+export interface Route {
+  readonly agent: Agent;
+  readonly endpoint: Endpoint;
+  readonly policy: HostPolicy;
+  /** Every secret bound here, whether or not this agent may use it. */
+  readonly bound: readonly Secret[];
+  /** Those it may use, its default first. */
+  readonly credentials: readonly Credential[];
+  readonly watch: Watchlist;
+  readonly mints: readonly Mint[];
+  /** Finds every version of every secret bound here. Absent where there is none, and replies pass unread. */
+  readonly echoes: Matcher | undefined;
+}
+
+const MAX_CACHED = 16_384;
+
+/** One unchanging view of the vault. Its indexes and routes are worked out on first use. */
+export class Snapshot {
+  readonly #vault: Vault;
+  readonly #state: State;
+  readonly #routes = new Map<string, Route>();
+  readonly #matchers = new Map<string, Matcher>();
+  #agentsByToken: Map<string, Agent> | undefined;
+  #secretsByHost: Map<string, Secret[]> | undefined;
+
+  constructor(vault: Vault) {
+    this.#vault = vault;
+    this.#state = vault.state;
+  }
+
+  agentWith(tokenDigest: string): Agent | undefined {
+    this.#agentsByToken ??= new Map(
+      [...this.#state.agent.values()].map((agent) => [this.#vault.tokenOf('agent', agent).digest, agent]),
+    );
+    return this.#agentsByToken.get(tokenDigest);
+  }
+
+  route(agent: Agent, endpoint: Endpoint): Route {
+    return cached(this.#routes, `${agent.name} ${endpoint.host} ${endpoint.port}`, () =>
+      this.#buildRoute(agent, endpoint),
+    );
+  }
+
+  #buildRoute(agent: Agent, endpoint: Endpoint): Route {
+    const bound = this.#boundTo(endpoint);
+    const isBound = new Set(bound);
+    const granted = agent.grants
+      .flatMap(({ secret }) => this.#state.secret.get(secret) ?? [])
+      .filter(({ disabled }) => !disabled);
+    const usable = granted.filter((secret) => isBound.has(secret));
+    const credentials = usable.map((secret) => this.#credential(secret, endpoint));
+    const isCompanion = servicesOf(granted).some(({ companions }) =>
+      companions.some((host) => matchesEndpoint(hostPattern(host), endpoint)),
+    );
+    const policy = this.#state.policy.get(agent.policy) ?? BUILTIN_POLICIES.get(agent.policy);
+    const rules = [...compile(policy?.rules ?? [], agent.policy), ...compile(agent.allow, 'agent allow')];
+    return {
+      agent,
+      endpoint,
+      policy: {
+        rules: rules.filter((rule) => rule.appliesTo(endpoint)),
+        connected: usable.length > 0 || isCompanion,
+        default: policy?.default ?? 'deny',
+      },
+      bound,
+      credentials,
+      watch: new Watchlist(credentials),
+      mints: usable.length > 0 ? mintsAt(endpoint, servicesOf(usable)) : [],
+      echoes: bound.length > 0 ? this.#matcherFor(bound) : undefined,
+    };
+  }
+
+  #boundTo(endpoint: Endpoint): Secret[] {
+    const index = this.#secretsByHost ?? indexByHost(this.#state.secret.values());
+    this.#secretsByHost = index;
+    return [...new Set(patternHostsFor(endpoint.host).flatMap((host) => index.get(`${host} ${endpoint.port}`) ?? []))];
+  }
+
+  #matcherFor(secrets: readonly Secret[]): Matcher {
+    return cached(this.#matchers, secrets.map(({ name }) => name).join(' '), () => {
+      const matcher = new Matcher();
+      for (const secret of secrets) {
+        for (const version of secret.versions) matcher.add(this.#vault.valueAt(secret, version), secret.name);
+      }
+      return matcher;
+    });
+  }
+
+  #credential(secret: Secret, endpoint: Endpoint): Credential {
+    const overrides = secret.overrides.filter(
+      ({ host }) => host === undefined || matchesName(hostPattern(host), endpoint.host),
+    );
+    const hostWide = overrides.filter(({ path }) => path === undefined).reverse();
+    const onlyByWildcard = secret.hosts
+      .map(hostPattern)
+      .every((host) => isWildcard(host) || !matchesEndpoint(host, endpoint));
+    const version = currentVersion(secret);
+    return {
+      name: secret.name,
+      version: version.number,
+      value: this.#vault.valueAt(secret, version),
+      env: secret.env,
+      paths: secret.paths.map((path) => new PathPattern(path)),
+      slots: hostWide.find(({ slots }) => slots)?.slots ?? (secret.slots.length > 0 ? secret.slots : DEFAULT_SLOTS),
+      placeholderOnly:
+        hostWide.find((own) => own.placeholderOnly !== undefined)?.placeholderOnly ??
+        secret.placeholderOnly ??
+        onlyByWildcard,
+      foreign: hostWide.find(({ foreign }) => foreign)?.foreign ?? secret.foreign,
+      byPath: overrides.flatMap((own) => (own.path === undefined ? [] : { ...own, path: new PathPattern(own.path) })),
+      fromCatalog: secret.service !== undefined,
+      upstreamCa: secret.upstreamCa,
+      allowPrivate: secret.allowPrivate,
+      passCookies: secret.cookies === 'pass',
+    };
+  }
+}
+
+const servicesOf = (secrets: readonly Secret[]) => [
+  ...new Set(secrets.flatMap(({ service }) => SERVICES.get(service ?? '') ?? [])),
+];
+
+/** Stored records never change, so what is derived from one outlives the snapshot. */
+const compiledRules = new WeakMap<readonly Rule[], CompiledRule[]>();
+const hostKeys = new WeakMap<Secret, string[]>();
+
+function compile(rules: readonly Rule[], owner: string): CompiledRule[] {
+  const compiled =
+    compiledRules.get(rules) ??
+    rules.map((rule, index) => new CompiledRule(rule, rule.name ?? `${owner} #${index + 1}`));
+  compiledRules.set(rules, compiled);
+  return compiled;
+}
+
+function indexByHost(secrets: Iterable<Secret>): Map<string, Secret[]> {
+  const index = new Map<string, Secret[]>();
+  for (const secret of secrets) {
+    const keys =
+      hostKeys.get(secret) ?? secret.hosts.map(hostPattern).map(({ host, port }) => `${host} ${port ?? 443}`);
+    hostKeys.set(secret, keys);
+    for (const key of keys) {
+      const sharing = index.get(key);
+      if (sharing) sharing.push(secret);
+      else index.set(key, [secret]);
+    }
+  }
+  return index;
+}
+
+function cached<Value>(cache: Map<string, Value>, key: string, make: () => Value): Value {
+  let value = cache.get(key);
+  if (value === undefined) {
+    // An agent can name hosts without end.
+    if (cache.size >= MAX_CACHED) cache.clear();
+    value = make();
+    cache.set(key, value);
+  }
+  return value;
+}

@@ -1,0 +1,44 @@
+import { connect, type Socket } from 'node:net';
+
+/** How long an address has before the next is tried beside it (RFC 8305). */
+const HEAD_START_MS = 250;
+
+/**
+ * The first of these addresses to answer. Node's own `autoSelectFamily` gives an address up when it moves on, which
+ * fails on slow links.
+ */
+export function connectAny(addresses: readonly string[], port: number, signal: AbortSignal): Promise<Socket> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const untried = [...addresses];
+    const attempts = new Set<Socket>();
+    let timer: NodeJS.Timeout | undefined;
+    const stop = (): void => {
+      clearTimeout(timer);
+      for (const attempt of attempts) attempt.destroy();
+    };
+    const tryNext = (): void => {
+      clearTimeout(timer);
+      const host = untried.shift();
+      if (host === undefined) return;
+      const socket = connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 });
+      attempts.add(socket);
+      socket.once('connect', () => {
+        attempts.delete(socket);
+        stop();
+        resolve(socket);
+      });
+      socket.on('error', (error) => {
+        if (!attempts.delete(socket)) return;
+        if (attempts.size === 0 && untried.length === 0) reject(error);
+        else tryNext();
+      });
+      if (untried.length > 0) timer = setTimeout(tryNext, HEAD_START_MS);
+    };
+    signal.addEventListener('abort', () => {
+      stop();
+      reject(signal.reason);
+    });
+    tryNext();
+  });
+}

@@ -1,0 +1,137 @@
+import { once } from 'node:events';
+import { isIP, type Socket } from 'node:net';
+import { connect, createSecureContext, type SecureContext } from 'node:tls';
+import { LRUCache } from 'lru-cache';
+import { codeOf, messageOf, Refusal } from '../../errors.ts';
+import { formatHost } from '../../policy/hosts.ts';
+import { allowCommand } from '../refusals.ts';
+import type { AddressGuard } from './address-guard.ts';
+import { connectAny } from './connect-any.ts';
+import type { Destination } from './link.ts';
+import type { Resolver } from './resolver.ts';
+
+export interface DialerOptions {
+  readonly guard: AddressGuard;
+  readonly resolver: Resolver;
+  readonly roots: () => readonly string[];
+  readonly dialSeconds: number;
+}
+
+interface Trust {
+  readonly context: SecureContext;
+  /** Kept with the roots that verified them: a resumed session is not verified again. */
+  readonly sessions: LRUCache<string, Buffer>;
+}
+
+/** The only code that opens a connection to the outside. It resolves, checks, and dials the very addresses it checked. */
+export class Dialer {
+  readonly #options: DialerOptions;
+  readonly #trusts = new LRUCache<string, Trust>({ max: 64 });
+
+  constructor(options: DialerOptions) {
+    this.#options = options;
+  }
+
+  /** A connected socket, verified for the host if the destination is secure. It rejects only with a `Refusal`. */
+  async dial(destination: Destination, cancel: AbortController): Promise<Socket> {
+    const { signal } = cancel;
+    const timer = setTimeout(() => cancel.abort(timedOut(destination)), this.#options.dialSeconds * 1000);
+    const aborted = new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
+    try {
+      return await Promise.race([this.#open(destination, signal), aborted]);
+    } catch (error) {
+      throw error instanceof Refusal ? error : unreachable(destination, error);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async #open(destination: Destination, signal: AbortSignal): Promise<Socket> {
+    const socket = await connectAny(await this.#permitted(destination, signal), destination.endpoint.port, signal);
+    return destination.secure ? this.#secure(socket, destination, signal) : socket;
+  }
+
+  async #permitted(destination: Destination, signal: AbortSignal): Promise<string[]> {
+    const { agent, endpoint, allowPrivate } = destination;
+    const addresses = await this.#options.resolver.resolve(endpoint.host, agent, signal);
+    const kinds = addresses.map((address) => this.#options.guard.classify(address, endpoint.port));
+    const permitted = addresses.filter(
+      (_, index) => kinds[index] === 'public' || (kinds[index] === 'private' && allowPrivate),
+    );
+    if (permitted.length > 0) return permitted;
+    throw kinds.includes('private') ? privateAddress(destination) : forbiddenAddress(destination);
+  }
+
+  async #secure(plain: Socket, destination: Destination, signal: AbortSignal): Promise<Socket> {
+    const { host } = destination.endpoint;
+    const { context, sessions } = this.#trust(destination.ca);
+    const name = formatHost(destination.endpoint);
+    const socket = connect({
+      socket: plain,
+      host,
+      servername: isIP(host) ? undefined : host,
+      secureContext: context,
+      session: sessions.get(name),
+      ALPNProtocols: ['http/1.1'],
+      // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED=0 cannot turn it off.
+      rejectUnauthorized: true,
+    });
+    socket.on('session', (session) => socket.authorized && sessions.set(name, session)).on('error', () => {});
+    try {
+      await once(socket, 'secureConnect', { signal });
+      return socket;
+    } catch (error) {
+      socket.destroy();
+      sessions.delete(name);
+      throw socket.authorizationError ? untrusted(destination, error) : error;
+    }
+  }
+
+  #trust(ca: string | undefined): Trust {
+    let trust = this.#trusts.get(ca ?? '');
+    if (!trust) {
+      const context = createSecureContext({ ca: [...this.#options.roots(), ...(ca ? [ca] : [])] });
+      trust = { context, sessions: new LRUCache({ max: 256 }) };
+      this.#trusts.set(ca ?? '', trust);
+    }
+    return trust;
+  }
+}
+
+const NOTHING_SENT = 'Nothing was sent. Check the host and the network, then try again.';
+
+const timedOut = ({ endpoint }: Destination): Refusal =>
+  new Refusal(504, 'upstream_timeout', `${formatHost(endpoint)} did not accept a connection in time.`, NOTHING_SENT);
+
+const unreachable = ({ endpoint }: Destination, error: unknown): Refusal =>
+  new Refusal(
+    502,
+    'upstream_unreachable',
+    `${formatHost(endpoint)} cannot be reached (${codeOf(error) ?? messageOf(error)}).`,
+    NOTHING_SENT,
+  );
+
+const untrusted = ({ endpoint }: Destination, error: unknown): Refusal =>
+  new Refusal(
+    502,
+    'upstream_untrusted',
+    `The certificate of ${formatHost(endpoint)} failed verification: ${messageOf(error)} (${codeOf(error)}).`,
+    "Nothing was sent. If the host has a private CA, add it to this machine's roots, or run: standin secret update NAME --upstream-ca FILE",
+    false,
+  );
+
+const privateAddress = ({ agent, endpoint }: Destination): Refusal =>
+  new Refusal(
+    403,
+    'private_address',
+    `${formatHost(endpoint)} is a private address.`,
+    allowCommand(agent, endpoint, ' --private'),
+  );
+
+const forbiddenAddress = ({ endpoint }: Destination): Refusal =>
+  new Refusal(
+    403,
+    'forbidden_address',
+    `${formatHost(endpoint)} is a link-local or metadata address, or Standin itself.`,
+    'No setting allows this.',
+  );
