@@ -1,0 +1,48 @@
+import type { z } from 'zod';
+import type { Core, Proposal } from '../core.ts';
+import { StandinError } from '../errors.ts';
+import type { Limits } from '../proxy/limits.ts';
+import type { State } from '../vault/model.ts';
+
+/** What a running server knows about itself. */
+export interface Serving {
+  readonly pid: number;
+  readonly proxyUrl: string;
+  readonly adminUrl: string;
+  readonly publicUrl: string | undefined;
+  readonly startedAt: string;
+  readonly limits: Limits;
+}
+
+export interface Context {
+  readonly core: Core;
+  /** Absent when a command opened the vault itself. */
+  readonly serving: Serving | undefined;
+  /** Makes a change, recorded under the operation's name and its caller's. */
+  change<Made extends Proposal>(propose: (state: State) => Made): Promise<Made>;
+}
+
+export interface Operation<Input extends z.ZodType = z.ZodType, Output = unknown> {
+  readonly input: Input;
+  /** Its reply skips the redactor: it is a Standin token that was asked for, or text that is masked already. */
+  readonly verbatim?: true;
+  run(input: z.output<Input>, context: Context): Output | Promise<Output>;
+}
+
+export const operation = <Input extends z.ZodType, Output>(
+  definition: Operation<Input, Output>,
+): Operation<Input, Output> => definition;
+
+export function find<Item>(items: ReadonlyMap<string, Item>, kind: string, name: string): Item {
+  const item = items.get(name);
+  if (item) return item;
+  throw new StandinError(
+    404,
+    `${kind}_not_found`,
+    `There is no ${kind} named "${name}".`,
+    `See the names with: standin ${kind} list`,
+  );
+}
+
+export const byName = <Item extends { readonly name: string }>(items: Iterable<Item>): Item[] =>
+  [...items].sort((a, b) => (a.name < b.name ? -1 : 1));

@@ -1,0 +1,72 @@
+import { z } from 'zod';
+import { SERVICES } from '../../catalog/catalog.ts';
+import { nameSchema } from '../../policy/schema.ts';
+import { caWarning, expiryOf } from '../../tls/expiry.ts';
+import { newTokenSeed } from '../../vault/tokens.ts';
+import { VERSION } from '../../version.ts';
+import { byName, find, operation } from '../operation.ts';
+
+const nothing = z.strictObject({});
+
+export const INSTALLATION_OPERATIONS = {
+  status: operation({
+    input: nothing,
+    run: (_, { core, serving }) => ({
+      running: serving !== undefined,
+      ...serving,
+      version: VERSION,
+      home: core.home.folder,
+      masterKey: core.vault.keySource,
+      secrets: core.vault.state.secret.size,
+      agents: core.vault.state.agent.size,
+      caExpires: expiryOf(core.caCertificate).toISOString(),
+      warnings: [caWarning(core.caCertificate) ?? []].flat(),
+    }),
+  }),
+
+  'ca.show': operation({ input: nothing, verbatim: true, run: (_, { core }) => ({ certificate: core.caCertificate }) }),
+
+  'catalog.list': operation({ input: nothing, run: () => ({ services: [...SERVICES.values()] }) }),
+
+  /** Masks the start of a stream, in base64, and says how many bytes that was. The caller sends the rest again. */
+  redact: operation({
+    input: z.strictObject({ bytes: z.string(), finished: z.boolean() }),
+    verbatim: true,
+    run({ bytes, finished }, { core }) {
+      const { masked, consumed } = core.redactor.maskPart(Buffer.from(bytes, 'base64').toString('latin1'), finished);
+      return { bytes: Buffer.from(masked, 'latin1').toString('base64'), consumed };
+    },
+  }),
+
+  /** Gives the token of this name, and makes it if there is none. */
+  'admin.token': operation({
+    input: z.strictObject({ name: nameSchema.default('admin') }),
+    verbatim: true,
+    async run({ name }, context) {
+      const { holder } = await context.change((state) => {
+        const known = state.adminToken.get(name);
+        const holder = known ?? { name, tokenSeed: newTokenSeed(), createdAt: new Date().toISOString() };
+        return { holder, target: name, changes: known ? [] : [{ kind: 'adminToken', put: holder }] };
+      });
+      return { name, token: context.core.vault.tokenOf('admin', holder).token.reveal() };
+    },
+  }),
+
+  'admin.revoke': operation({
+    input: z.strictObject({ name: nameSchema }),
+    async run({ name }, context) {
+      await context.change((state) => ({
+        target: name,
+        changes: [{ kind: 'adminToken', remove: find(state.adminToken, 'admin', name).name }],
+      }));
+      return { name };
+    },
+  }),
+
+  'admin.list': operation({
+    input: nothing,
+    run: (_, { core }) => ({
+      tokens: byName(core.vault.state.adminToken.values()).map(({ name, createdAt }) => ({ name, createdAt })),
+    }),
+  }),
+};

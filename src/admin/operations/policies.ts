@@ -1,0 +1,44 @@
+import { z } from 'zod';
+import { BUILTIN_POLICIES } from '../../policy/builtin.ts';
+import { nameSchema, type Policy, policySchema } from '../../policy/schema.ts';
+import type { Change, State } from '../../vault/model.ts';
+import { byName, find, operation } from '../operation.ts';
+
+/** One that was applied takes the place of a shipped one with its name. */
+export const allPolicies = (state: State): ReadonlyMap<string, Policy> =>
+  new Map([...BUILTIN_POLICIES, ...state.policy]);
+
+function describe(policy: Policy, state: State) {
+  const agents = byName(state.agent.values()).filter((agent) => agent.policy === policy.name);
+  return { ...policy, agents: agents.map(({ name }) => name) };
+}
+
+export const POLICY_OPERATIONS = {
+  'policy.apply': operation({
+    input: z.strictObject({ policy: policySchema, agents: z.array(nameSchema).default([]) }),
+    async run({ policy, agents }, context) {
+      await context.change((state) => ({
+        target: `${policy.name}: default ${policy.default}, ${policy.rules.length} rules${agents.length > 0 ? `, for ${agents.join(', ')}` : ''}`,
+        changes: [
+          { kind: 'policy', put: policy },
+          ...agents.map(
+            (agent): Change => ({ kind: 'agent', put: { ...find(state.agent, 'agent', agent), policy: policy.name } }),
+          ),
+        ],
+      }));
+      return describe(policy, context.core.vault.state);
+    },
+  }),
+
+  'policy.show': operation({
+    input: z.strictObject({ name: nameSchema }),
+    run: ({ name }, { core }) => ({ policy: find(allPolicies(core.vault.state), 'policy', name) }),
+  }),
+
+  'policy.list': operation({
+    input: z.strictObject({}),
+    run: (_, { core: { vault } }) => ({
+      policies: byName(allPolicies(vault.state).values()).map((policy) => describe(policy, vault.state)),
+    }),
+  }),
+};

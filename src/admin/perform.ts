@@ -1,0 +1,71 @@
+import type { z } from 'zod';
+import type { Core } from '../core.ts';
+import { invalid, StandinError, toProblem } from '../errors.ts';
+import type { Operation, Serving } from './operation.ts';
+import { AGENT_OPERATIONS } from './operations/agents.ts';
+import { AUDIT_OPERATIONS } from './operations/audit.ts';
+import { INSTALLATION_OPERATIONS } from './operations/installation.ts';
+import { POLICY_OPERATIONS } from './operations/policies.ts';
+import { SECRET_OPERATIONS } from './operations/secrets.ts';
+
+const OPERATIONS = {
+  ...SECRET_OPERATIONS,
+  ...AGENT_OPERATIONS,
+  ...POLICY_OPERATIONS,
+  ...AUDIT_OPERATIONS,
+  ...INSTALLATION_OPERATIONS,
+};
+
+export type OperationName = keyof typeof OPERATIONS;
+export type InputOf<Name extends OperationName> = z.input<(typeof OPERATIONS)[Name]['input']>;
+export type OutputOf<Name extends OperationName> = Awaited<ReturnType<(typeof OPERATIONS)[Name]['run']>>;
+
+export const OPERATION_NAMES = Object.keys(OPERATIONS) as OperationName[];
+
+export interface Caller {
+  readonly core: Core;
+  readonly serving: Serving | undefined;
+  /** Who is asking, for the audit trail. */
+  readonly actor: string;
+}
+
+/** An HTTP status and a JSON text, which has been through the redactor. */
+export interface Answer {
+  readonly status: number;
+  readonly json: string;
+}
+
+/** Runs one admin operation. The HTTP API and a command with no server both come through here. */
+export async function perform(name: string, input: unknown, { core, serving, actor }: Caller): Promise<Answer> {
+  try {
+    if (!Object.hasOwn(OPERATIONS, name)) throw UNKNOWN_OPERATION;
+    const operation: Operation = OPERATIONS[name as OperationName];
+    const parsed = operation.input.safeParse(input);
+    if (!parsed.success) {
+      const causes = parsed.error.issues
+        .slice(0, 3)
+        .map(({ path, message }) => `${path.join('.') || 'input'}: ${message}`);
+      throw invalid('invalid_input', causes.join('; '), 'Correct it and try again. Nothing was changed.');
+    }
+    const output = await operation.run(parsed.data, {
+      core,
+      serving,
+      change: (propose) => core.change(actor, name, propose),
+    });
+    return { status: 200, json: operation.verbatim ? JSON.stringify(output) : core.redactor.stringify(output) };
+  } catch (error) {
+    return failure(error, core);
+  }
+}
+
+export function failure(error: unknown, core: Core): Answer {
+  const { status, ...problem } = toProblem(error);
+  return { status, json: core.redactor.stringify({ error: problem }) };
+}
+
+export const UNKNOWN_OPERATION = new StandinError(
+  404,
+  'unknown_operation',
+  'There is no such operation.',
+  'Use POST /admin/<operation>; see docs/admin-api.md.',
+);

@@ -1,0 +1,107 @@
+import { X509Certificate } from 'node:crypto';
+import { getDomain } from 'tldts';
+import { SHARED_DOMAINS } from '../catalog/catalog.ts';
+import { invalid } from '../errors.ts';
+import { parsePlaceholder, placeholderFor } from '../inject/placeholders.ts';
+import { DEFAULT_SLOTS, placeOf, type Slot } from '../inject/slots.ts';
+import { hostPattern, isWildcard, matchesEndpoint } from '../policy/hosts.ts';
+import { PathPattern } from '../policy/path-pattern.ts';
+import type { Plaintext } from '../redact/plaintext.ts';
+import { MIN_SECRET_BYTES } from '../redact/spellings.ts';
+import { certificatesIn } from '../tls/roots.ts';
+import type { SecretSettings } from '../vault/model.ts';
+
+const MAX_SECRET_BYTES = 16 * 1024;
+
+const effectiveSlots = ({ slots }: SecretSettings): readonly Slot[] => (slots.length > 0 ? slots : DEFAULT_SLOTS);
+
+/** Messages give the position of a fault, never the text around it. */
+export function checkValue(value: Plaintext, name: string, settings: SecretSettings): void {
+  const bytes = value.reveal();
+  const refuse = (cause: string, fix: string): never => {
+    throw invalid('invalid_value', `The value for "${name}" ${cause}.`, fix);
+  };
+  if (bytes.length < MIN_SECRET_BYTES)
+    refuse(`is under ${MIN_SECRET_BYTES} bytes, too short to be scrubbed safely`, 'Use a longer key.');
+  if (bytes.length > MAX_SECRET_BYTES) refuse(`is over ${MAX_SECRET_BYTES} bytes`, 'Give the key alone.');
+  if (parsePlaceholder(bytes) || placeholderFor(name).includes(bytes.toLowerCase())) {
+    refuse('is a placeholder, or part of its own name', 'Give the real key.');
+  }
+  for (const slot of [...effectiveSlots(settings), ...settings.overrides.flatMap(({ slots }) => slots ?? [])]) {
+    if (slot.type !== 'header' && slot.type !== 'basic') continue;
+    const place = slot.type === 'header' ? `the ${slot.name} header` : 'Basic auth in the Authorization header';
+    const control = bytes.search(/[^ -~\x80-\xff]/);
+    if (control >= 0) {
+      const what =
+        { '\r': 'a carriage return (CR)', '\n': 'a line feed (LF)', '\0': 'a NUL' }[bytes.charAt(control)] ??
+        'a control character';
+      refuse(`has ${what} at byte ${control + 1}, which cannot go in ${place}`, 'Give the key alone, on one line.');
+    }
+    if (slot.type === 'header' && /^ | $/.test(bytes))
+      refuse(`starts or ends with a space, which ${place} would lose`, 'Remove the space.');
+    if (slot.type === 'basic' && slot.half === 'user' && bytes.includes(':')) {
+      refuse('has a colon, which cannot go in the user half of Basic auth', 'Use the password half.');
+    }
+  }
+}
+
+/** A key bound to `*.github.io` would go to anyone who can make a page there. */
+export function checkHosts(hosts: readonly string[]): void {
+  for (const text of hosts) {
+    const pattern = hostPattern(text);
+    const refuse = (cause: string): never => {
+      throw invalid('invalid_host', `A secret cannot be bound to ${text}: ${cause}.`, 'Name the exact host and port.');
+    };
+    if (pattern.host === '*' || pattern.port === '*') refuse('it must name its hosts and ports');
+    if (!isWildcard(pattern)) continue;
+    const domain = pattern.host.slice(2);
+    // Asking about a name one level down also finds suffixes that are listed as wildcards.
+    if (
+      getDomain(`any.${domain}`, { allowPrivateDomains: true }) !== getDomain(domain, { allowPrivateDomains: true }) ||
+      !domain.includes('.')
+    ) {
+      refuse(`${domain} is a public suffix, under which anyone can register a name`);
+    }
+    const shared = SHARED_DOMAINS.find(
+      (own) => own === domain || own.endsWith(`.${domain}`) || domain.endsWith(`.${own}`),
+    );
+    if (shared) refuse(`the hosts under ${shared} belong to different customers`);
+  }
+}
+
+export function readCa(pem: string): string {
+  try {
+    const certificates = certificatesIn(pem).map((certificate) => new X509Certificate(certificate).toString());
+    if (certificates.length > 0) return certificates.join('');
+  } catch {
+    // Reported below, like a file with no certificate at all.
+  }
+  throw invalid(
+    'invalid_ca',
+    'The upstream CA is not a valid PEM certificate.',
+    'Give a file that starts with -----BEGIN CERTIFICATE-----.',
+  );
+}
+
+/** The ways in which `next` would let the value go somewhere that `old` does not. */
+export function widenings(old: SecretSettings, next: SecretSettings): string[] {
+  const isOldHost = (text: string): boolean => {
+    const { host, port = 443 } = hostPattern(text);
+    return old.hosts.some((own) => matchesEndpoint(hostPattern(own), { host, port: port as number }));
+  };
+  const isOldPath = (path: string): boolean =>
+    old.paths.some(
+      (own) => own === path || (!path.includes('**') && own.endsWith('*') && new PathPattern(own).covers([path])),
+    );
+  const oldSlots = new Set(effectiveSlots(old).map((slot) => JSON.stringify(slot)));
+  const newPaths = next.paths.length > 0 ? next.paths : ['/*'];
+  return [
+    ...next.hosts.filter((host) => !isOldHost(host)).map((host) => `host ${host}`),
+    ...(old.paths.length > 0 ? newPaths.filter((path) => !isOldPath(path)) : []).map((path) => `path ${path}`),
+    ...effectiveSlots(next)
+      .filter((slot) => !oldSlots.has(JSON.stringify(slot)))
+      .map((slot) => `slot ${placeOf(slot)}`),
+    ...(next.upstreamCa !== undefined && next.upstreamCa !== old.upstreamCa ? ['another CA'] : []),
+    ...(next.allowPrivate && !old.allowPrivate ? ['private addresses'] : []),
+  ];
+}

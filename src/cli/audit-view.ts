@@ -1,0 +1,74 @@
+import type { AuditRecord } from '../audit/record.ts';
+import { formatHost } from '../policy/hosts.ts';
+import { type Cell, facts, table } from './output.ts';
+
+const place = ({ host, port }: AuditRecord): string =>
+  host === null ? '' : formatHost({ host, port: port ?? undefined });
+
+function what(record: AuditRecord): string {
+  if (record.kind === 'summary') return `${record.count} more like this`;
+  if (record.action) return `${record.action} ${record.target}`;
+  return `${record.method ?? ''} ${place(record)}${record.path ?? ''}`.trim();
+}
+
+export function auditRow(record: AuditRecord): Cell[] {
+  const { outcome, code, status, leaked, echoed, secrets } = record;
+  const result = [status, code ?? outcome, leaked && 'LEAKED KEY', echoed && 'scrubbed'].filter(Boolean).join(' ');
+  const style = leaked || outcome === 'refused' || outcome === 'failed' ? 'red' : record.refusedBy ? 'yellow' : 'green';
+  const time = record.time.slice(0, 19).replace('T', ' ');
+  return [
+    time,
+    record.id,
+    record.agent ?? record.actor ?? record.source,
+    { text: result, style },
+    secrets.join(', ') || '-',
+    what(record),
+  ];
+}
+
+export const auditTable = (records: readonly AuditRecord[]): string =>
+  table(['TIME (UTC)', 'ID', 'WHO', 'RESULT', 'SECRETS', 'WHAT'], records.map(auditRow), 'No records.');
+
+/** Says first whose decision it was. */
+function verdict({ outcome, status, code, refusedBy, secrets }: AuditRecord): string {
+  if (refusedBy === 'standin') return `Standin refused it (${code}). Nothing was sent.`;
+  if (refusedBy === 'api') {
+    const key = secrets.length > 0 ? `It may have rejected the key ${secrets.join(', ')}.` : 'No key was sent.';
+    return `Standin forwarded it, and the API refused it with ${status}. ${status === 401 || status === 403 ? key : ''}`.trim();
+  }
+  return {
+    forwarded: `Standin forwarded it, and the API answered ${status}.`,
+    failed: `It failed${code ? ` (${code})` : ''}.`,
+    aborted: 'It was cut off before the reply ended.',
+    changed: 'The change was made.',
+    interrupted: 'Its outcome is not known.',
+    in_flight: 'It is still under way.',
+    refused: '',
+  }[outcome];
+}
+
+export function auditDetails(record: AuditRecord): string {
+  return facts({
+    Id: record.id,
+    Time: record.time,
+    Agent: record.agent,
+    By: record.actor,
+    From: record.source,
+    What: what(record) + (record.query ? `?${record.query}` : ''),
+    Result: verdict(record),
+    Why: record.reason,
+    Fix: record.fix,
+    Rule: record.rule,
+    Sent: record.unsent
+      ? undefined
+      : record.uses
+          ?.map(({ secret, version, slot }) => `${secret} v${version} in ${slot.replace(':', ' ')}`)
+          .join(', '),
+    Scrubbed: record.echoed && `${record.echoed.join(', ')}, which the API sent back`,
+    'Leaked key': record.leaked && {
+      text: `The agent itself holds ${record.leaked.join(', ')}. Rotate it.`,
+      style: 'red',
+    },
+    Took: record.ms === undefined ? undefined : `${record.ms} ms`,
+  });
+}

@@ -1,0 +1,120 @@
+import type { AgentView } from '../../admin/operations/agents.ts';
+import type { Rule } from '../../policy/schema.ts';
+import { type CommandSet, examples, repeatable } from '../command.ts';
+import { facts, table } from '../output.ts';
+
+function describeRule({ methods, host, path, private: isPrivate, action }: Rule): string {
+  return [methods?.join('|'), `${host}${path ?? ''}`, isPrivate && '(private)', action !== 'allow' && `(${action})`]
+    .filter(Boolean)
+    .join(' ');
+}
+
+function details(agent: AgentView): string {
+  return facts({
+    Agent: `${agent.name}${agent.disabled ? ' (disabled)' : ''}`,
+    Policy: agent.policy,
+    Secrets: agent.secrets.join(', ') || 'none',
+    'Also allowed': agent.allow.map(describeRule).join(', '),
+  });
+}
+
+export const agentCommands: CommandSet = (program, { output, call }) => {
+  const group = program
+    .command('agent')
+    .description('manage agents and what each may use')
+    .addHelpText(
+      ...examples(
+        'standin agent add bot --policy read-only-web',
+        'standin agent grant bot github',
+        'standin agent allow bot pypi.org',
+      ),
+    );
+
+  group
+    .command('add <name>')
+    .description('create an agent')
+    .option('--policy <name>', 'its policy (default: connected-only)')
+    .action(async (agent: string, { policy }: { policy?: string }) =>
+      output.result(await call('agent.add', { agent, policy }), details),
+    );
+
+  group
+    .command('list')
+    .description('list agents')
+    .action(async () =>
+      output.result(await call('agent.list', {}), ({ agents }) =>
+        table(
+          ['NAME', 'POLICY', 'SECRETS'],
+          agents.map((agent) => [
+            agent.disabled ? { text: `${agent.name} (disabled)`, style: 'dim' } : agent.name,
+            agent.policy,
+            agent.secrets.join(', ') || '-',
+          ]),
+          'No agents yet. Add one with: standin agent add NAME',
+        ),
+      ),
+    );
+
+  const onSecret = {
+    grant: 'let an agent use a secret',
+    revoke: 'take a secret away, and end the streams that use it',
+    default: 'make a secret the one that a plain placeholder means on its hosts',
+  };
+  for (const verb of Object.keys(onSecret) as (keyof typeof onSecret)[]) {
+    group
+      .command(`${verb} <agent> <secret>`)
+      .description(onSecret[verb])
+      .action(async (agent: string, secret: string) =>
+        output.result(await call(`agent.${verb}`, { agent, secret }), details),
+      );
+  }
+
+  group
+    .command('allow <agent> <host>')
+    .description("allow a host, after the rules of the agent's policy")
+    .option('--method <method>', 'only this method; repeatable', repeatable)
+    .option('--path <pattern>', 'only these paths')
+    .option('--private', 'the host may be a private or loopback address')
+    .addHelpText(
+      ...examples(
+        "standin agent allow bot '*.wikipedia.org' --method GET",
+        'standin agent allow bot localhost:11434 --private',
+      ),
+    )
+    .action(async (agent: string, host: string, flags: { method?: string[]; path?: string; private?: boolean }) => {
+      const rule = { host, methods: flags.method, path: flags.path, action: 'allow', private: flags.private };
+      output.result(await call('agent.allow', { agent, rule }), details);
+    });
+
+  group
+    .command('disallow <agent> <host>')
+    .description('undo `agent allow` for a host')
+    .action(async (agent: string, host: string) =>
+      output.result(await call('agent.disallow', { agent, host }), details),
+    );
+
+  group
+    .command('policy <agent> <policy>')
+    .description('give an agent another policy')
+    .action(async (agent: string, policy: string) =>
+      output.result(await call('agent.policy', { agent, policy }), details),
+    );
+
+  const onAgent = {
+    show: 'show an agent',
+    disable: 'refuse all its requests, and end its streams',
+    enable: 'serve a disabled agent again',
+    'rotate-token': 'replace its token; restart it with the new `standin env`',
+  };
+  for (const verb of Object.keys(onAgent) as (keyof typeof onAgent)[]) {
+    group
+      .command(`${verb} <agent>`)
+      .description(onAgent[verb])
+      .action(async (agent: string) => output.result(await call(`agent.${verb}`, { agent }), details));
+  }
+
+  group
+    .command('remove <agent>')
+    .description('delete an agent; its secrets and audit records stay')
+    .action(async (agent: string) => output.result(await call('agent.remove', { agent }), () => `Removed ${agent}.`));
+};

@@ -1,0 +1,49 @@
+import { Option } from 'commander';
+import { ENV_FORMATS, type EnvFormat } from '../../launch/env-formats.ts';
+import { agentEnvironment } from '../../launch/environment.ts';
+import { isLoopbackName } from '../../policy/hosts.ts';
+import { shellQuote } from '../../shell.ts';
+import { type CommandSet, examples } from '../command.ts';
+
+const CONTAINER_FOLDER = '/etc/standin';
+
+export const envCommands: CommandSet = (program, { output, call, env }) => {
+  program
+    .command('env')
+    .description("print the variables that send an agent's requests through the proxy")
+    .requiredOption('--agent <name>', 'the agent')
+    .addOption(new Option('--format <format>', 'how to write them').choices(Object.keys(ENV_FORMATS)).default('shell'))
+    .addHelpText(...examples('eval "$(standin env --agent bot)"', 'standin env --agent bot --format docker > bot.env'))
+    .action(async ({ agent, format }: { agent: string; format: EnvFormat }) => {
+      const { trustFolder, writeTrustFiles } = await import('../../launch/trust-files.ts');
+      const access = await call('agent.access', { agent });
+      const folder = trustFolder(env);
+      const { bundle } = writeTrustFiles(folder, access.caCertificate, env);
+      if (!access.serving)
+        output.note(`No server is running, so this names the default address. Start one with: standin serve`);
+
+      let variables = agentEnvironment(access, bundle);
+      if (format === 'docker') {
+        const url = new URL(access.proxyUrl);
+        if (isLoopbackName(url.hostname)) url.hostname = 'host.docker.internal';
+        variables = agentEnvironment({ ...access, proxyUrl: url.origin }, `${CONTAINER_FOLDER}/bundle.pem`);
+        // Unlike -v, --mount fails on a missing source instead of making an empty folder.
+        output.note(
+          `Give the container the CA with: --mount ${shellQuote(`type=bind,source=${folder},target=${CONTAINER_FOLDER},readonly`)}`,
+        );
+      }
+      output.resultWithToken({ env: variables }, ENV_FORMATS[format](variables));
+    });
+
+  program
+    .command('ca')
+    .description("Standin's certificate authority")
+    .command('export [folder]')
+    .description('write the public CA and the trust bundle, for mounting into containers (default: ./certs)')
+    .addHelpText(...examples('standin ca export', 'standin ca export /srv/agents/certs'))
+    .action(async (folder = 'certs') => {
+      const { writeTrustFiles } = await import('../../launch/trust-files.ts');
+      const { certificate } = await call('ca.show', {});
+      output.result(writeTrustFiles(folder, certificate, env), ({ ca, bundle }) => `Wrote ${ca}\nWrote ${bundle}`);
+    });
+};

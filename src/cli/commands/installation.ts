@@ -1,0 +1,87 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { findHome } from '../../home.ts';
+import { type CommandSet, examples } from '../command.ts';
+import { facts, paint, table } from '../output.ts';
+
+export const installationCommands: CommandSet = (program, { output, call, env }) => {
+  program
+    .command('status')
+    .description('show whether the server is running, and what the vault holds')
+    .addHelpText(...examples('standin status', 'standin status --json'))
+    .action(async () => {
+      const { folder } = findHome(env);
+      // Asking must not make a vault, under a master key that the operator may not have meant.
+      if (!env.STANDIN_URL && !existsSync(join(folder, 'vault.db'))) {
+        return output.result(
+          { running: false, home: folder },
+          () => `There is no vault in ${folder} yet. Start with: standin serve`,
+        );
+      }
+      output.result(await call('status', {}), (status) =>
+        [
+          facts({
+            Server: status.running
+              ? { text: `running since ${status.startedAt}`, style: 'green' }
+              : { text: 'not running', style: 'yellow' },
+            Version: status.version,
+            Proxy: status.proxyUrl,
+            Admin: status.adminUrl,
+            Data: status.home,
+            'Master key': status.masterKey,
+            Secrets: status.secrets,
+            Agents: status.agents,
+            'CA valid until': status.caExpires.slice(0, 10),
+          }),
+          ...status.warnings.map((warning) => paint('yellow', warning)),
+        ].join('\n'),
+      );
+    });
+
+  program
+    .command('catalog')
+    .description('list the services that `connect` knows')
+    .addHelpText(...examples('standin catalog'))
+    .action(async () =>
+      output.result(await call('catalog.list', {}), ({ services }) =>
+        table(
+          ['SERVICE', 'VARIABLES', 'HOSTS'],
+          services.map(({ id, env, hosts }) => [id, env.join(', '), hosts.join(', ')]),
+          '',
+        ),
+      ),
+    );
+
+  const admin = program
+    .command('admin')
+    .description('tokens for the admin API')
+    .addHelpText(
+      ...examples('standin admin token ci', 'STANDIN_URL=https://standin.internal STANDIN_TOKEN=... standin status'),
+    );
+
+  admin
+    .command('token [name]')
+    .description('print the admin token of this name, making it if it is new (default: admin)')
+    .action(async (name?: string) => {
+      const issued = await call('admin.token', { name });
+      output.resultWithToken(issued, issued.token);
+    });
+
+  admin
+    .command('list')
+    .description('list the names of admin tokens')
+    .action(async () =>
+      output.result(await call('admin.list', {}), ({ tokens }) =>
+        table(
+          ['NAME', 'CREATED'],
+          tokens.map(({ name, createdAt }) => [name, createdAt]),
+          'No admin tokens.',
+        ),
+      ),
+    );
+
+  admin
+    .command('revoke <name>')
+    .description('invalidate an admin token')
+    .action(async (name: string) => output.result(await call('admin.revoke', { name }), () => `Revoked ${name}.`));
+};

@@ -1,0 +1,53 @@
+import { type CommandSet, examples, repeatable } from '../command.ts';
+import { readTextFile } from '../input.ts';
+import { table } from '../output.ts';
+
+export const policyCommands: CommandSet = (program, { output, call }) => {
+  const group = program
+    .command('policy')
+    .description('what agents may call')
+    .addHelpText(
+      ...examples('standin policy apply triage-bot.yaml --agent bot', 'standin policy show read-only-web > mine.yaml'),
+    );
+
+  group
+    .command('apply <file>')
+    .description('store a policy, replacing the one with its name')
+    .option('--agent <name>', 'also give it to this agent; repeatable', repeatable)
+    .action(async (file: string, { agent }: { agent?: string[] }) => {
+      const { parsePolicy } = await import('../../policy/parse.ts');
+      const applied = await call('policy.apply', { policy: parsePolicy(readTextFile(file), file), agents: agent });
+      output.result(applied, ({ name, rules, agents }) => {
+        const users =
+          agents.length > 0 ? `It holds for ${agents.join(', ')}.` : `Use it with: standin agent policy AGENT ${name}`;
+        return `Applied ${name} (${rules.length} rule${rules.length === 1 ? '' : 's'}). ${users}`;
+      });
+    });
+
+  group
+    .command('list')
+    .description('list policies')
+    .action(async () =>
+      output.result(await call('policy.list', {}), ({ policies }) =>
+        table(
+          ['NAME', 'DEFAULT', 'RULES', 'AGENTS', 'DESCRIPTION'],
+          policies.map((policy) => [
+            policy.name,
+            policy.default,
+            policy.rules.length,
+            policy.agents.join(', ') || '-',
+            policy.description,
+          ]),
+          '',
+        ),
+      ),
+    );
+
+  group
+    .command('show <name>')
+    .description('print a policy as a file that `policy apply` takes')
+    .action(async (name: string) => {
+      const { stringify } = await import('yaml');
+      output.result(await call('policy.show', { name }), ({ policy }) => stringify(policy).trimEnd());
+    });
+};

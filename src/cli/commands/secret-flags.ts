@@ -1,0 +1,102 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { InputOf } from '../../admin/perform.ts';
+import type { Slot } from '../../inject/slots.ts';
+import { repeatable } from '../command.ts';
+import { readTextFile } from '../input.ts';
+
+type Settings = Omit<InputOf<'secret.update'>, 'name' | 'value'>;
+
+export interface SettingFlags
+  extends Pick<Settings, 'env' | 'placeholderOnly' | 'foreign' | 'cookies' | 'allowPrivate'> {
+  host?: string[];
+  path?: string[];
+  header?: string[];
+  basic?: Slot[];
+  query?: string[];
+  pathSlot?: string[];
+  bodyField?: string[];
+  foreignOn?: string;
+  upstreamCa?: string | false;
+}
+
+function basicSlot(text: string, earlier: readonly Slot[] = []): Slot[] {
+  const [, user, password] = /^([^:]*):([^:]*)$/.exec(text) ?? [];
+  if (password === '{value}') return [...earlier, { type: 'basic', half: 'password', other: user }];
+  if (user === '{value}') return [...earlier, { type: 'basic', half: 'user', other: password }];
+  throw new InvalidArgumentError("Write 'USER:{value}' or '{value}:'.");
+}
+
+function headerSlot(text: string): Slot {
+  const [, name = '', format] = /^([^:]*)(?::(.*))?$/s.exec(text) ?? [];
+  return { type: 'header', name: name.trim(), format: format?.replace(/^ +| +$/g, '') ?? '{value}' };
+}
+
+/** The flags that `connect` and `secret update` share. */
+export function withSettingFlags(command: Command): Command {
+  return command
+    .option(
+      '--host <host[:port]>',
+      'a host that may get the key, such as api.acme.com or *.acme.com; repeatable',
+      repeatable,
+    )
+    .option('--path <pattern>', 'only on these paths, such as /v1/*; repeatable', repeatable)
+    .option('--env <VAR>', 'a variable that the secret stands for; repeatable', repeatable)
+    .option('--header <format>', "slot: a header, as 'X-Api-Key: {value}'; repeatable", repeatable)
+    .option('--basic <user:password>', "slot: half of Basic auth, as 'me:{value}' or '{value}:'", basicSlot)
+    .option('--query <key>', 'slot: a query key', repeatable)
+    .option('--path-slot <template>', "slot: the start of the path, as '/bot{value}/'", repeatable)
+    .option('--body-field <field>', 'slot: a JSON or form field, as token or auth.token', repeatable)
+    .option('--placeholder-only', 'add the key only where a placeholder asks for it')
+    .option('--no-placeholder-only', 'also add it to requests with no credential')
+    .addOption(
+      new Option('--foreign <mode>', 'what to do with a credential that is not a placeholder').choices([
+        'refuse',
+        'replace',
+        'pass',
+      ]),
+    )
+    .option('--foreign-on <host/path>', 'limit --foreign to a host, a /path pattern, or both')
+    .addOption(
+      new Option('--cookies <mode>', 'what to do with cookies set in answer to the key').choices(['drop', 'pass']),
+    )
+    .option('--allow-private', 'its hosts may be private or loopback addresses')
+    .option('--upstream-ca <file>', 'also trust this CA for its hosts');
+}
+
+export function settingsFrom(flags: SettingFlags): Settings {
+  const slots: Slot[] = [
+    ...(flags.header ?? []).map(headerSlot),
+    ...(flags.basic ?? []),
+    ...(flags.query ?? []).map((key): Slot => ({ type: 'query', key })),
+    ...(flags.pathSlot ?? []).map((template): Slot => ({ type: 'path', template })),
+    ...(flags.bodyField ?? []).map((field): Slot => ({ type: 'body', field })),
+  ];
+  const [, host, path] = /^([^/]+)?(\/.*)?$/s.exec(flags.foreignOn ?? '') ?? [];
+  return {
+    hosts: flags.host,
+    paths: flags.path,
+    slots: slots.length > 0 ? slots : undefined,
+    env: flags.env,
+    placeholderOnly: flags.placeholderOnly,
+    foreign: flags.foreign,
+    foreignOn: flags.foreignOn ? { host, path } : undefined,
+    cookies: flags.cookies,
+    allowPrivate: flags.allowPrivate,
+    upstreamCa: flags.upstreamCa === false ? null : flags.upstreamCa && readTextFile(flags.upstreamCa),
+  };
+}
+
+export function describeSlot(slot: Slot): string {
+  switch (slot.type) {
+    case 'header':
+      return `${slot.name}: ${slot.format}`;
+    case 'basic':
+      return `Basic ${slot.half}`;
+    case 'query':
+      return `query ${slot.key}`;
+    case 'path':
+      return `path ${slot.template}`;
+    case 'body':
+      return `body ${slot.field}`;
+  }
+}

@@ -1,0 +1,88 @@
+import { Command, CommanderError } from 'commander';
+import { callAdmin } from '../admin/client.ts';
+import { codeOf, invalid, toProblem } from '../errors.ts';
+import { VERSION } from '../version.ts';
+import { type Cli, examples } from './command.ts';
+import { agentCommands } from './commands/agent.ts';
+import { auditCommands } from './commands/audit.ts';
+import { envCommands } from './commands/env.ts';
+import { installationCommands } from './commands/installation.ts';
+import { policyCommands } from './commands/policy.ts';
+import { redactCommands } from './commands/redact.ts';
+import { secretCommands } from './commands/secret.ts';
+import { serveCommands } from './commands/serve.ts';
+import { Output } from './output.ts';
+
+const args = process.argv.slice(2);
+const ownArgs = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
+const output = new Output(ownArgs.includes('--json'));
+const cli: Cli = { output, env: process.env, call: (name, input) => callAdmin(process.env, name, input) };
+
+// Node's own crash report would go around the redactor.
+process.on('uncaughtException', (error) => {
+  const problem = toProblem(error);
+  output.fail({ ...problem, status: 500 });
+  output.note(error?.stack ?? '');
+  process.exit(1);
+});
+process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
+process.stderr.on('error', () => {});
+
+let help = '';
+const program = new Command('standin')
+  .description('A credential vault and HTTPS egress proxy for AI agents. Agents hold only the word "placeholder".')
+  .version(VERSION)
+  .option('--json', 'print one JSON envelope')
+  .configureHelp({ showGlobalOptions: true })
+  .configureOutput({ writeOut: (text) => (help += text), writeErr: (text) => (help += text), outputError: () => {} })
+  .exitOverride()
+  .addHelpText(
+    ...examples(
+      'standin demo                          see it work, with no set-up',
+      'standin serve                         start the proxy',
+      'standin connect github --agent bot    store a key, and grant it',
+      'eval "$(standin env --agent bot)"     send this shell through the proxy',
+    ),
+  );
+
+for (const register of [
+  serveCommands,
+  secretCommands,
+  agentCommands,
+  envCommands,
+  policyCommands,
+  auditCommands,
+  redactCommands,
+  installationCommands,
+]) {
+  register(program, cli);
+}
+nameCommands(program, []);
+
+try {
+  await program.parseAsync(args, { from: 'user' });
+} catch (error) {
+  if (!(error instanceof CommanderError)) process.exitCode = output.fail(toProblem(error));
+  else if (error.exitCode === 0) output.result({ text: help.trimEnd() }, ({ text }) => text);
+  else {
+    if (help) output.note(help);
+    // `--key=VALUE` is how a key would end up in an error message.
+    const message = help
+      ? 'A command is missing.'
+      : error.message
+          .replace(/^error: /, '')
+          .replace(/(unknown option '[^=']*)=.*'/s, "$1'")
+          .replaceAll('\n', ' ');
+    process.exitCode = output.fail(
+      invalid('usage', message, `See: ${['standin', output.command, '--help'].filter(Boolean).join(' ')}`),
+    );
+  }
+}
+
+/** Keeps the envelope's `command` up to date while the arguments are read, so that a usage error has it too. */
+function nameCommands(parent: Command, path: readonly string[]): void {
+  parent.hook('preSubcommand', (_, child) => {
+    output.command = [...path, child.name()].join(' ');
+  });
+  for (const child of parent.commands) nameCommands(child, [...path, child.name()]);
+}

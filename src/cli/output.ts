@@ -1,0 +1,93 @@
+import { styleText } from 'node:util';
+import type { Problem } from '../errors.ts';
+import { Redactor } from '../redact/redactor.ts';
+import { VERSION } from '../version.ts';
+
+type Style = Parameters<typeof styleText>[0];
+
+/** Control characters and direction overrides, with which an agent's path could rewrite the operator's screen. */
+const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+export const printable = (text: string): string =>
+  text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+/** Everything a command prints goes through here, and so through the redactor. */
+export class Output {
+  /** Commands that read a key, or open the vault, teach it or replace it. */
+  redactor = new Redactor();
+  command = '';
+
+  constructor(readonly json: boolean) {}
+
+  /** The result: one envelope, or text for people. */
+  result<Data>(data: Data, render: (data: Data) => string): void {
+    if (this.json) this.#write(process.stdout, this.redactor.stringify(this.#envelope({ ok: true, data })));
+    else this.line(render(data));
+  }
+
+  /** For the commands whose job is to print a Standin token. */
+  resultWithToken<Data>(data: Data, text: string): void {
+    this.#write(process.stdout, this.json ? JSON.stringify(this.#envelope({ ok: true, data })) : text);
+  }
+
+  line(text: string): void {
+    this.#write(process.stdout, this.redactor.mask(text));
+  }
+
+  /** An aside for people, on standard error, so that it stays out of pipes. */
+  note(text: string): void {
+    if (!this.json) this.#write(process.stderr, this.redactor.mask(text));
+  }
+
+  /** Reports a failure, and gives the exit code. Wrong input or set-up is fatal; the rest is operational. */
+  fail({ status, code, message, fix, retriable }: Problem): number {
+    if (!this.json) {
+      this.note(
+        `${paint('red', 'error:', process.stderr)} ${printable(this.redactor.mask(message))}\n${fix && `  ${printable(fix)}`}`.trimEnd(),
+      );
+      return 1;
+    }
+    const fatal = status === 400 || status === 413 || status === 500;
+    const envelope = this.#envelope({ ok: false, error: { code, message, fix, retriable } });
+    this.#write(fatal ? process.stderr : process.stdout, this.redactor.stringify(envelope));
+    return fatal ? 1 : 0;
+  }
+
+  #envelope(outcome: object): object {
+    return { ...outcome, metadata: { command: this.command, version: VERSION } };
+  }
+
+  #write(stream: NodeJS.WriteStream, text: string): void {
+    stream.write(`${text}\n`);
+  }
+}
+
+export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return stream.isTTY && stream.hasColors() ? styleText(style, text, { stream }) : text;
+}
+
+export type Cell = string | number | null | undefined | { readonly text: string; readonly style: Style };
+
+const textOf = (cell: Cell): string => printable(typeof cell === 'object' && cell ? cell.text : String(cell ?? '-'));
+
+/** Aligned columns. The last is not padded. */
+export function columns(rows: readonly (readonly Cell[])[]): string {
+  const widths: number[] = [];
+  for (const row of rows)
+    for (const [index, cell] of row.entries()) widths[index] = Math.max(widths[index] ?? 0, textOf(cell).length);
+  const draw = (cell: Cell, index: number, row: readonly Cell[]): string => {
+    const text = index === row.length - 1 ? textOf(cell) : textOf(cell).padEnd(widths[index] as number);
+    return typeof cell === 'object' && cell ? paint(cell.style, text) : text;
+  };
+  return rows.map((row) => row.map(draw).join('  ').trimEnd()).join('\n');
+}
+
+export function table(headings: readonly string[], rows: readonly (readonly Cell[])[], whenEmpty: string): string {
+  return rows.length === 0 ? whenEmpty : columns([headings.map((text) => ({ text, style: 'bold' as const })), ...rows]);
+}
+
+/** Labels and values. Those with no value are left out. */
+export function facts(items: Readonly<Record<string, Cell>>): string {
+  const shown = Object.entries(items).filter(([, value]) => value !== undefined && value !== null && value !== '');
+  return columns(shown.map(([text, value]) => [{ text, style: 'dim' }, value]));
+}

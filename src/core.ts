@@ -1,0 +1,110 @@
+import { join } from 'node:path';
+import { Audit } from './audit/audit.ts';
+import type { AuditStore } from './audit/store.ts';
+import { messageOf, StandinError } from './errors.ts';
+import type { Home } from './home.ts';
+import type { Log } from './log.ts';
+import type { Redactor } from './redact/redactor.ts';
+import type { Identity } from './tls/certificates.ts';
+import { Turnstile } from './turnstile.ts';
+import type { Authority, Change, State } from './vault/model.ts';
+import { Vault } from './vault/vault.ts';
+
+export interface CoreOptions {
+  readonly home: Home;
+  readonly env: NodeJS.ProcessEnv;
+  readonly redactor: Redactor;
+  readonly log: Log;
+  readonly openAuditStore: (file: string) => AuditStore;
+}
+
+/** What an admin operation wants done. `target` says in words what it is done to, for the audit trail. */
+export interface Proposal {
+  readonly target: string;
+  readonly changes: readonly Change[];
+}
+
+const AUTHORITY = 'current';
+const AUTHORITY_KEY_CONTEXT = 'CA key';
+
+/** An open home: its vault and its audit trail. The caller holds the home's lock. */
+export class Core {
+  /** Runs after each change, before the operation that made it returns. */
+  onChange: () => void = () => {};
+  readonly #oneAtATime = new Turnstile(1);
+
+  private constructor(
+    readonly home: Home,
+    readonly vault: Vault,
+    readonly audit: Audit,
+    readonly redactor: Redactor,
+  ) {}
+
+  static async open({ home, env, redactor, log, openAuditStore }: CoreOptions): Promise<Core> {
+    const vault = await Vault.open(home, env, redactor);
+    try {
+      if (!vault.state.authority.has(AUTHORITY)) {
+        const { certificate, key } = await (await import('./tls/certificates.ts')).createAuthority();
+        await vault.commit([
+          {
+            kind: 'authority',
+            put: { name: AUTHORITY, certificate, sealedKey: vault.seal(key, AUTHORITY_KEY_CONTEXT) },
+          },
+        ]);
+      }
+      const audit = await Audit.open(home.folder, openAuditStore(join(home.folder, 'audit.db')), redactor, log);
+      return new Core(home, vault, audit, redactor);
+    } catch (error) {
+      await vault.close();
+      throw error;
+    }
+  }
+
+  get caCertificate(): string {
+    return this.#authority.certificate;
+  }
+
+  unsealAuthority(): Identity {
+    return {
+      certificate: this.caCertificate,
+      key: this.vault.unseal(this.#authority.sealedKey, AUTHORITY_KEY_CONTEXT),
+    };
+  }
+
+  /** The only way state changes: one change at a time, each on the latest state, and on record before it is made. */
+  change<Made extends Proposal>(actor: string, action: string, propose: (state: State) => Made): Promise<Made> {
+    return this.#oneAtATime.run('', async () => {
+      const proposal = propose(this.vault.state);
+      if (proposal.changes.length === 0) return proposal;
+      this.vault.learn(proposal.changes);
+      const id = await new Promise<number>((resolve, reject) => {
+        const begun = this.audit.begin({ kind: 'admin', actor, action, target: proposal.target }, (error) =>
+          error ? reject(notRecorded(error)) : resolve(begun),
+        );
+      });
+      try {
+        await this.vault.commit(proposal.changes);
+      } catch (error) {
+        this.audit.end(id, { outcome: 'failed', reason: messageOf(error) });
+        throw error;
+      }
+      this.audit.end(id, { outcome: 'changed' });
+      this.onChange();
+      return proposal;
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.#oneAtATime.run('', () => this.vault.close());
+    await this.audit.close();
+  }
+
+  get #authority(): Authority {
+    return this.vault.state.authority.get(AUTHORITY) as Authority;
+  }
+}
+
+function notRecorded(error: Error): StandinError {
+  const message = `The change was not made, because its audit record could not be written: ${error.message}`;
+  return new StandinError(503, 'audit_unavailable', message, "Check the disk that holds Standin's data.");
+}

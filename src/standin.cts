@@ -1,0 +1,5 @@
+#!/usr/bin/env node
+// CommonJS, because the thread pool takes its size at first use, and loading an ES module uses it.
+// With the default of four threads, two slow DNS lookups would hold up every agent's.
+if (process.argv.includes('serve')) process.env.UV_THREADPOOL_SIZE ??= '32';
+import('./cli/main.js');

@@ -1,0 +1,16 @@
+import { randomBytes } from 'node:crypto';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+
+/** A key that no file contains. */
+export const newKey = (prefix = 'key_') => `${prefix}${randomBytes(20).toString('hex')}`;
+
+export function tempFolder() {
+  const folder = mkdtempSync(join(tmpdir(), 'standin-test-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+export const basic = (user, password) => `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;
