@@ -69,10 +69,24 @@ export class Audit {
   }
 
   end(id: number, result: Result, written?: Written): void {
-    const line: ResultLine = { of: id, ...result };
-    const masked =
-      result.reason === undefined ? line : { ...line, reason: this.#text(result.reason), fix: this.#text(result.fix) };
-    this.#journal.append(JSON.stringify(masked), written);
+    const { outcome, status, ms, code, reason, fix, unsent, echoed } = result;
+    const line: ResultLine = {
+      of: id,
+      outcome,
+      status,
+      ms,
+      code,
+      reason: this.#text(reason),
+      fix: this.#text(fix),
+      unsent,
+      echoed,
+    };
+    this.#journal.append(JSON.stringify(line), written);
+  }
+
+  /** Writes what is waiting now, rather than at the end of this turn of the event loop. */
+  flush(): void {
+    this.#journal.flush();
   }
 
   /** Records a refusal, or only counts it if its source is flooding. */

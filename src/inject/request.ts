@@ -51,3 +51,21 @@ export function withoutHeaders(headers: RawHeaders, names: readonly string[]): B
   }
   return kept;
 }
+
+/** The headers with this one set, in the place of the first that has its name. */
+export function withHeader(headers: RawHeaders, name: string, value: ByteString): ByteString[] {
+  const lowerCase = name.toLowerCase();
+  const result: ByteString[] = [];
+  let found = false;
+  for (let index = 0; index < headers.length; index += 2) {
+    const sent = headers[index] as string;
+    if (!isHeader(sent, lowerCase)) result.push(sent, headers[index + 1] as string);
+    else if (!found) found = result.push(sent, value) > 0;
+  }
+  if (!found) result.push(name, value);
+  return result;
+}
+
+export function headerPairs(headers: RawHeaders): [name: ByteString, value: ByteString][] {
+  return headers.flatMap((name, index) => (index % 2 ? [] : [[name, headers[index + 1] as string]]));
+}

@@ -66,7 +66,8 @@ export function placeOf(slot: Slot): string {
 
 /** The text before and after the value in a header format or path template. */
 export function aroundValue(format: string): [before: string, after: string] {
-  return format.split(VALUE_MARK) as [string, string];
+  const at = format.indexOf(VALUE_MARK);
+  return [format.slice(0, at), format.slice(at + VALUE_MARK.length)];
 }
 
 /** Headers that carry nothing but an API key, so no API stores or forwards them as content. */

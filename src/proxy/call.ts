@@ -20,6 +20,8 @@ export interface CallWatcher {
   onDrain(): void;
   /** The client is no longer there, for this reason. */
   onGone(reason: string): void;
+  /** An admin change was made. */
+  onChange(): void;
   refuse(problem: Problem): void;
 }
 

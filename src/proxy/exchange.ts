@@ -1,5 +1,5 @@
 import type { Audit } from '../audit/audit.ts';
-import { type Entry, formatId, type Result } from '../audit/record.ts';
+import { type Entry, formatId, type Outcome, type Result } from '../audit/record.ts';
 import { type Problem, type Refusal, toProblem } from '../errors.ts';
 import type { Log } from '../log.ts';
 import type { Redactor } from '../redact/redactor.ts';
@@ -7,19 +7,19 @@ import type { Scrubber } from '../redact/scrubber.ts';
 import type { Call, CallWatcher } from './call.ts';
 import type { Limits } from './limits.ts';
 import type { Quota } from './quota.ts';
-import type { Target } from './read-call.ts';
-import { AUDIT_UNAVAILABLE, renderRefusal } from './refusals.ts';
+import { parseTarget, type Target } from './read-call.ts';
+import { AUDIT_UNAVAILABLE, malformed, renderRefusal } from './refusals.ts';
 
 /** What every exchange shares. */
 export interface Surroundings {
   readonly audit: Audit;
   readonly redactor: Redactor;
   readonly log: Log;
+  /** Whether each request is logged. */
+  readonly verbose: boolean;
   readonly limits: Limits;
   readonly streams: Quota;
   readonly memory: Quota;
-  /** The exchanges that have not ended. */
-  readonly open: Set<Exchange>;
 }
 
 /** The work under way for an exchange. */
@@ -36,6 +36,7 @@ type Draft<T> = { -readonly [K in keyof T]: T[K] };
  */
 export class Exchange implements CallWatcher {
   readonly call: Call;
+  readonly target: Target;
   readonly entry: Draft<Entry>;
   readonly limits: Limits;
   closed = false;
@@ -56,15 +57,17 @@ export class Exchange implements CallWatcher {
 
   constructor(call: Call, around: Surroundings) {
     this.call = call;
+    this.target = parseTarget(call);
+    const { endpoint, path, query } = this.target;
     this.entry = {
       kind: 'request',
-      agent: undefined,
+      agent: call.tunnel?.agent,
       source: call.source,
-      host: undefined,
-      port: undefined,
+      host: endpoint?.host,
+      port: endpoint?.port,
       method: call.method,
-      path: undefined,
-      query: undefined,
+      path,
+      query,
       rule: undefined,
       uses: undefined,
       leaked: undefined,
@@ -72,15 +75,6 @@ export class Exchange implements CallWatcher {
     this.limits = around.limits;
     this.#around = around;
     call.watcher = this;
-    around.open.add(this);
-  }
-
-  describe({ endpoint, path, query }: Target): void {
-    const { entry } = this;
-    entry.host = endpoint?.host;
-    entry.port = endpoint?.port;
-    entry.path = path;
-    entry.query = query;
   }
 
   /** Counts the call, and its connection, against the agent's limits. */
@@ -127,10 +121,10 @@ export class Exchange implements CallWatcher {
       );
       return;
     }
-    const { code, message: reason, fix } = problem;
+    const { code, message } = problem;
     const outcome = problem.status >= 500 ? 'failed' : this.sent ? 'aborted' : 'refused';
-    if (outcome === 'failed') this.#around.log.warn({ agent: this.entry.agent, host: this.entry.host, code }, reason);
-    this.#end({ outcome, status: this.status ?? problem.status, code, reason, fix });
+    if (outcome === 'failed') this.#around.log.warn({ agent: this.entry.agent, host: this.entry.host, code }, message);
+    this.#end(outcome, this.status ?? problem.status, problem);
     this.flow?.abort();
     if (this.status === undefined) this.#answer(problem, this.#id);
     else this.call.abort();
@@ -138,7 +132,11 @@ export class Exchange implements CallWatcher {
 
   /** The API's reply has been passed on whole. */
   complete(): void {
-    if (!this.closed) this.#end({ outcome: 'forwarded', status: this.status });
+    if (!this.closed) this.#end('forwarded', this.status);
+  }
+
+  onChange(): void {
+    if (this.recheck && !this.closed) this.guard(this.recheck);
   }
 
   onDrain(): void {
@@ -147,8 +145,8 @@ export class Exchange implements CallWatcher {
 
   onGone(reason: string): void {
     if (this.closed) return;
-    this.#id ??= this.#around.audit.begin(this.entry);
-    this.#end({ outcome: 'aborted', status: this.status, reason });
+    if (this.#id === undefined) return this.refuse(malformed(`it broke off. ${reason.replace(/\.$/, '')}`));
+    this.#end('aborted', this.status, { message: reason });
     this.flow?.abort();
   }
 
@@ -158,19 +156,25 @@ export class Exchange implements CallWatcher {
     this.call.end(body, []);
   }
 
-  #end(result: Draft<Result>): void {
+  #end(outcome: Outcome, status: number | undefined, problem?: Partial<Problem>): void {
     this.#close();
-    result.ms = Date.now() - this.#startedAt;
-    if (!this.sent) result.unsent = true;
-    if (this.scrubber?.echoed) result.echoed = [...this.scrubber.echoed];
+    const result: Result = {
+      outcome,
+      status,
+      ms: Date.now() - this.#startedAt,
+      code: problem?.code,
+      reason: problem?.message,
+      fix: problem?.fix,
+      unsent: this.sent ? undefined : true,
+      echoed: this.scrubber?.echoed && [...this.scrubber.echoed],
+    };
     const { audit, log } = this.#around;
     audit.end(this.#id as number, result);
-    if (log.isLevelEnabled('debug')) log.debug({ ...this.entry, ...result }, 'request');
+    if (this.#around.verbose) log.debug({ ...this.entry, ...result }, 'request');
   }
 
   #close(): void {
     this.closed = true;
-    this.#around.open.delete(this);
     if (this.#holder === undefined) return;
     this.#around.streams.release(this.#holder);
     if (this.#memory > 0) this.#around.memory.release(this.#holder, this.#memory);

@@ -1,16 +1,17 @@
 import { Refusal } from '../errors.ts';
 import { applyEdits } from '../inject/apply.ts';
 import type { Edit } from '../inject/plan.ts';
-import { withoutHeaders } from '../inject/request.ts';
+import { withHeader, withoutHeaders } from '../inject/request.ts';
 import { placeOf } from '../inject/slots.ts';
 import { Scrubber } from '../redact/scrubber.ts';
+import { Batch } from './batch.ts';
 import { bodyFormat, bufferBody } from './buffer-body.ts';
 import type { Call } from './call.ts';
 import { offerFor } from './decoder.ts';
 import { Exchange, type Surroundings } from './exchange.ts';
 import { identify, tokenDigestIn } from './identify.ts';
 import { judge, type Permit } from './judge.ts';
-import { type CheckedRequest, checkRequest, findLeak, parseTarget } from './read-call.ts';
+import { type CheckedRequest, checkRequest, findLeak } from './read-call.ts';
 import { grantRevoked } from './refusals.ts';
 import { Relay } from './relay.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -24,6 +25,10 @@ export class Pipeline {
   readonly #around: Surroundings;
   readonly #pool: Pool;
   #snapshot: Snapshot;
+  readonly #arrivals = new Batch<Exchange>((exchanges) => {
+    for (const exchange of exchanges) if (!exchange.closed) exchange.guard(() => this.#identify(exchange));
+    this.#around.audit.flush();
+  });
 
   constructor(around: Surroundings, pool: Pool, snapshot: Snapshot) {
     this.#around = around;
@@ -36,23 +41,20 @@ export class Pipeline {
   }
 
   /** The next request sees the change. Calls under way are judged again, and ended if they no longer pass. */
-  update(snapshot: Snapshot): void {
+  update(snapshot: Snapshot, open: Iterable<Call>): void {
     this.#snapshot = snapshot;
-    for (const exchange of this.#around.open) if (exchange.recheck) exchange.guard(exchange.recheck);
+    for (const call of open) call.watcher?.onChange();
   }
 
   handle(call: Call): void {
-    const exchange = new Exchange(call, this.#around);
-    exchange.guard(() => this.#identify(exchange));
+    this.#arrivals.add(new Exchange(call, this.#around));
   }
 
   #identify(exchange: Exchange): void {
-    const { call, entry } = exchange;
-    const target = parseTarget(call);
-    exchange.describe(target);
+    const { call, entry, target } = exchange;
     const token = call.tunnel?.tokenDigest ?? tokenDigestIn(call.headers);
     const { agent, refusal } = identify(this.#snapshot, token, call.tunnel !== undefined);
-    entry.agent = agent?.name ?? call.tunnel?.agent;
+    entry.agent ??= agent?.name;
     if (refusal) return exchange.refuse(refusal);
 
     const leak = findLeak(this.#around.redactor.known, target, call.headers);
@@ -93,9 +95,7 @@ export class Pipeline {
   #forward(exchange: Exchange, request: CheckedRequest, { edits, allowPrivate, ca, route }: Permit): void {
     let { path, query, headers, body } = applyEdits(request, edits);
     const accepted = request.noted.get('accept-encoding');
-    if (route.echoes && accepted !== undefined && accepted !== offerFor(accepted)) {
-      headers = [...withoutHeaders(headers, ['accept-encoding']), 'Accept-Encoding', offerFor(accepted)];
-    }
+    if (route.echoes && accepted !== undefined) headers = withHeader(headers, 'Accept-Encoding', offerFor(accepted));
     if (body) headers = withoutHeaders(headers, ['content-length']);
 
     const relay = new Relay(

@@ -42,14 +42,14 @@ export function createProxy({ vault, audit, redactor, log, limits, issue, dialer
     limits,
     streams: new Quota('streams', limits),
     memory: new Quota('memoryBytes', limits),
-    open: new Set(),
+    verbose: log.isLevelEnabled('debug'),
   };
   const pool = new Pool(dialer, limits);
   const pipeline = new Pipeline(around, pool, new Snapshot(vault));
   const { server, connections } = new Listener(around, pipeline, new CertificateDesk(issue, limits));
   return {
     server,
-    refresh: () => pipeline.update(new Snapshot(vault)),
+    refresh: () => pipeline.update(new Snapshot(vault), connections.calls()),
     async drain() {
       // `http.Server#close` would also cut connections whose last reply is still being written.
       NetServer.prototype.close.call(server);

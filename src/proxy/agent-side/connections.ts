@@ -9,8 +9,8 @@ const SWEEP_MS = 1000;
 /** One TCP connection from a client, through all its stages: anonymous, handshaking, serving. */
 export class Connection {
   readonly source: string;
-  /** The calls that have not been answered in full. */
-  readonly calls = new Set<Call>();
+  /** The calls that have not been answered in full. Not a Set, whose discarded tables keep old calls from the collector. */
+  readonly calls: Call[] = [];
   /** The outermost layer: the TCP socket, or TLS over it. */
   socket: Socket;
   tunnel: Tunnel | undefined;
@@ -20,6 +20,7 @@ export class Connection {
   reasonClosed = 'The client closed the connection.';
   /** An answer that ends the connection is on its way. */
   refusing = false;
+  closing = false;
   challenges = 0;
   bytesSeen = 0;
   activeAt = performance.now();
@@ -44,14 +45,20 @@ export class Connection {
 
   /** A call has been answered. */
   done(call: Call): void {
-    this.calls.delete(call);
-    if (this.all.draining && this.calls.size === 0) this.socket.destroySoon();
+    const index = this.calls.indexOf(call);
+    if (index === this.calls.length - 1) this.calls.pop();
+    else if (index >= 0) this.calls.splice(index, 1);
+    if (this.closing && this.calls.length === 0) this.socket.destroySoon();
+  }
+
+  closeWhenDone(): void {
+    this.closing = true;
+    if (this.calls.length === 0) this.socket.destroySoon();
   }
 }
 
 /** Counts connections and owns their timers, which are one sweep a second rather than a timer for each request. */
 export class Connections {
-  draining = false;
   readonly #limits: Limits;
   readonly #quota: Quota;
   readonly #open = new Set<Connection>();
@@ -108,16 +115,18 @@ export class Connections {
 
   /** Closes each connection once its calls are answered. Settles when none is left. */
   drain(): Promise<void> {
-    this.draining = true;
-    for (const { calls, socket, deadline } of this.#open) {
-      if (calls.size > 0) continue;
-      if (deadline === undefined) socket.destroySoon();
-      else socket.destroy();
+    for (const connection of this.#open) {
+      if (connection.deadline === undefined || connection.calls.length > 0) connection.closeWhenDone();
+      else connection.socket.destroy();
     }
     return new Promise<void>((resolve) => {
       this.#onEmpty = resolve;
       if (this.#open.size === 0) resolve();
     }).then(() => clearInterval(this.#timer));
+  }
+
+  calls(): Call[] {
+    return [...this.#open].flatMap(({ calls }) => calls);
   }
 
   closeAll(reason: string): void {
@@ -128,7 +137,7 @@ export class Connections {
     this.#open.delete(connection);
     this.#anonymous.delete(connection);
     if (connection.agent !== undefined) this.#quota.release(connection.agent);
-    for (const call of connection.calls) call.watcher?.onGone(connection.reasonClosed);
+    for (const call of [...connection.calls]) call.watcher?.onGone(connection.reasonClosed);
     if (this.#open.size === 0) this.#onEmpty?.();
   }
 
@@ -141,7 +150,7 @@ export class Connections {
       if (bytes !== connection.bytesSeen) connection.activeAt = now;
       connection.bytesSeen = bytes;
       const halfClosed = socket.readableEnded || socket.writableEnded;
-      const idleSeconds = halfClosed ? halfCloseSeconds : calls.size > 0 ? idleStreamSeconds : idleConnectionSeconds;
+      const idleSeconds = halfClosed ? halfCloseSeconds : calls.length > 0 ? idleStreamSeconds : idleConnectionSeconds;
       if (deadline !== undefined && now > deadline) connection.close('The handshake took too long.');
       else if (now - connection.activeAt > idleSeconds * 1000) connection.close(`Nothing moved for ${idleSeconds} s.`);
     }

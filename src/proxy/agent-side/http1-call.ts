@@ -1,7 +1,8 @@
 import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import { PassThrough, type Readable } from 'node:stream';
 import type { Refusal } from '../../errors.ts';
-import { headerValues, isHeader, type RawHeaders, withoutHeaders } from '../../inject/request.ts';
+import { headerPairs, headerValues, isHeader, type RawHeaders, withoutHeaders } from '../../inject/request.ts';
+import { Batch } from '../batch.ts';
 import type { Call, CallWatcher, Tunnel } from '../call.ts';
 import type { Connection } from './connections.ts';
 import { rawHead } from './raw-reply.ts';
@@ -23,7 +24,9 @@ export class Http1Call implements Call {
   readonly #connection: Connection;
   readonly #awaitsContinue: boolean;
   #upload: PassThrough | undefined;
-  #headHeld = false;
+  #held = false;
+  #headSent = false;
+  #last: Buffer | undefined;
   #watchingDrain = false;
 
   constructor(request: IncomingMessage, response: ServerResponse, connection: Connection, awaitsContinue: boolean) {
@@ -37,7 +40,7 @@ export class Http1Call implements Call {
     this.#response = response;
     this.#connection = connection;
     this.#awaitsContinue = awaitsContinue;
-    connection.calls.add(this);
+    connection.calls.push(this);
     response.sendDate = false;
   }
 
@@ -62,14 +65,13 @@ export class Http1Call implements Call {
   }
 
   head(status: number, statusText: string, headers: RawHeaders): void {
-    if (this.#connection.all.draining) this.#response.shouldKeepAlive = false;
+    if (this.#connection.closing) this.#response.shouldKeepAlive = false;
     this.#response.writeHead(status, statusText || (STATUS_CODES[status] ?? ''), this.#writable(status, headers));
-    this.#headHeld = true;
-    process.nextTick(Http1Call.#flushHead, this);
+    this.#hold();
   }
 
   write(chunk: Buffer): boolean {
-    this.#headHeld = false;
+    this.#headSent = true;
     if (this.#response.write(chunk)) return true;
     if (!this.#watchingDrain) this.#response.on('drain', () => this.watcher?.onDrain());
     this.#watchingDrain = true;
@@ -77,30 +79,37 @@ export class Http1Call implements Call {
   }
 
   end(chunk: Buffer, trailers: RawHeaders): void {
-    this.#headHeld = false;
-    if (trailers.length > 0) {
-      this.#response.addTrailers(
-        trailers.flatMap((name, index) => (index % 2 ? [] : [[name, trailers[index + 1]] as [string, string]])),
-      );
-    }
-    this.#response.end(chunk);
+    if (trailers.length > 0) this.#response.addTrailers(headerPairs(trailers));
+    this.#last = chunk;
     this.#discardUpload();
-    this.#connection.done(this);
+    this.#hold();
   }
 
   abort(): void {
-    this.#headHeld = false;
+    this.#headSent = true;
     this.#discardUpload();
-    const { socket } = this.#connection;
-    this.#connection.calls.delete(this);
+    this.#connection.done(this);
     // What did arrive is delivered. HTTP/1.0 has no framing that would show the rest is missing, so there it is a reset.
     if (this.version === '1.0') this.#connection.reset();
-    else socket.destroySoon();
+    else this.#connection.socket.destroySoon();
   }
 
-  /** If no body follows in the same tick, the head goes alone. `flushHeaders` would write it as UTF-8. */
-  static #flushHead(call: Http1Call): void {
-    if (call.#headHeld) call.#response.write(EMPTY);
+  /** The head and the end wait until this turn of the event loop is over, so that a short reply is one write. */
+  #hold(): void {
+    if (!this.#held) Http1Call.#departures.add(this);
+    this.#held = true;
+  }
+
+  static readonly #departures = new Batch<Http1Call>((calls) => {
+    for (const call of calls) call.#release();
+  });
+
+  #release(): void {
+    this.#held = false;
+    if (this.#last) {
+      this.#response.end(this.#last);
+      this.#connection.done(this);
+    } else if (!this.#headSent) this.write(EMPTY); // `flushHeaders` would write the head as UTF-8.
   }
 
   /** Reading the rest lets a client that is still sending get to the reply. */

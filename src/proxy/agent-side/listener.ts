@@ -70,7 +70,7 @@ export class Listener {
     const refuse = (problem: Problem): void =>
       this.#refuse(connection, { agent: agent?.name ?? connection.agent, method: 'CONNECT', ...endpoint }, problem);
 
-    if (connection.calls.size > 0) return connection.close('CONNECT came before an earlier request was answered.');
+    if (connection.calls.length > 0) return connection.close('CONNECT came before an earlier request was answered.');
     if (connection.tunnel) return refuse(malformed('CONNECT inside a tunnel'));
     if (!agent) return refuse(refusal as Refusal);
     if (!endpoint) return refuse(malformed('the CONNECT target is not host:port'));
@@ -145,11 +145,11 @@ export class Listener {
     const problem = timedOut
       ? malformed(`the headers did not arrive within ${this.#around.limits.headerSeconds} s`, 408)
       : malformed(`${error.reason} (${code}) at byte ${error.bytesParsed}`, code === 'HPE_HEADER_OVERFLOW' ? 431 : 400);
-    if (connection.calls.size > 0) {
+    if (connection.calls.length > 0) {
       // The parser has lost its place, so nothing more on this connection can be trusted.
       connection.refusing = true;
-      for (const call of connection.calls) call.watcher?.refuse(problem);
-      setImmediate(() => connection.socket.destroySoon());
+      for (const call of [...connection.calls]) call.watcher?.refuse(problem);
+      connection.closeWhenDone();
     } else this.#refuse(connection, { agent: connection.agent, ...connection.tunnel?.endpoint }, problem);
   }
 
