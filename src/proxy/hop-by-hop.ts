@@ -31,6 +31,11 @@ const NOTED = new Set([
   'x-method-override',
 ]);
 
+/** Most headers are none of these, and their first letter and length say so without a lookup. */
+const sketchOf = (name: string): number => ((name.charCodeAt(0) & 31) << 5) | (name.length & 31);
+const MAY_BE_NOTED = new Uint8Array(1024);
+for (const name of NOTED) MAY_BE_NOTED[sketchOf(name)] = 1;
+
 export interface SplitHeaders {
   /** Those meant for the far end, as they came. */
   readonly endToEnd: string[];
@@ -45,8 +50,8 @@ export function splitHeaders(headers: RawHeaders): SplitHeaders {
   for (let index = 0; index < headers.length; index += 2) {
     const sent = headers[index] as string;
     const value = headers[index + 1] as string;
-    const name = sent.toLowerCase();
-    if (NOTED.has(name)) {
+    const name = MAY_BE_NOTED[sketchOf(sent)] ? sent.toLowerCase() : undefined;
+    if (name !== undefined && NOTED.has(name)) {
       const earlier = noted.get(name);
       noted.set(name, earlier === undefined ? value : `${earlier}, ${value}`);
       if (HOP_BY_HOP.has(name)) continue;

@@ -38,11 +38,12 @@ export class LiteralIndex<Entry> {
   scan(text: ByteString, found: (start: number, end: number, entry: Entry) => void): void {
     if (text.length < this.#window) return;
     if (!this.#built) this.#build();
+    const words = wordsOf(text);
     const filter = this.#filter;
     const stride = this.#stride;
     const last = text.length - 4 - this.#secondWord;
     for (let at = stride - 1; at <= last; at += stride) {
-      const offsets = filter[this.#hash(text, at)] as number;
+      const offsets = filter[this.#hash(words, at)] as number;
       if (offsets !== 0) this.#confirm(text, at, offsets, found);
     }
   }
@@ -57,9 +58,11 @@ export class LiteralIndex<Entry> {
     }
   }
 
-  #hash(text: ByteString, at: number): number {
-    const first = Math.imul(wordAt(text, at), this.#multiplier);
-    return Math.imul(first ^ (first >>> 15) ^ wordAt(text, at + this.#secondWord), this.#multiplier) >>> this.#shift;
+  #hash(words: DataView, at: number): number {
+    const first = Math.imul(words.getInt32(at, true), this.#multiplier);
+    return (
+      Math.imul(first ^ (first >>> 15) ^ words.getInt32(at + this.#secondWord, true), this.#multiplier) >>> this.#shift
+    );
   }
 
   #filterBits(): number {
@@ -78,22 +81,24 @@ export class LiteralIndex<Entry> {
   }
 
   #index(literal: ByteString): void {
+    const opening = literal.slice(0, this.#window);
+    const words = wordsOf(opening);
     for (let offset = 0; offset < this.#stride; offset++) {
-      const slot = this.#hash(literal, offset);
+      const slot = this.#hash(words, offset);
       this.#filter[slot] = (this.#filter[slot] as number) | (1 << offset);
     }
-    const opening = literal.slice(0, this.#window);
     const lengths = this.#lengthsByOpening.get(opening);
     if (!lengths) this.#lengthsByOpening.set(opening, [literal.length]);
     else if (!lengths.includes(literal.length)) lengths.push(literal.length);
   }
 }
 
-function wordAt(text: ByteString, at: number): number {
-  return (
-    text.charCodeAt(at) |
-    (text.charCodeAt(at + 1) << 8) |
-    (text.charCodeAt(at + 2) << 16) |
-    (text.charCodeAt(at + 3) << 24)
-  );
+const SCRATCH = Buffer.alloc(128 * 1024);
+const SCRATCH_WORDS = new DataView(SCRATCH.buffer);
+
+/** The text's bytes, until the next call. Copying them costs less than reading a string character by character. */
+function wordsOf(text: ByteString): DataView {
+  if (text.length > SCRATCH.length) return new DataView(Buffer.alloc(text.length, text, 'latin1').buffer);
+  SCRATCH.write(text, 0, 'latin1');
+  return SCRATCH_WORDS;
 }
