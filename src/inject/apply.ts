@@ -1,9 +1,10 @@
 import { percentEncode } from '../redact/escapes.ts';
 import { type ByteString, toBytes } from '../redact/plaintext.ts';
 import { formFields } from './fields.ts';
+import { liesIn } from './offers.ts';
 import type { Edit } from './plan.ts';
 import { isHeader, type Message } from './request.ts';
-import { aroundValue, placeOf, type Slot } from './slots.ts';
+import { aroundValue, type Slot } from './slots.ts';
 
 /** Telegram wants the colon in its token as it is. */
 const UNSAFE_IN_SEGMENT = /[^\w.~:@-]/g;
@@ -23,7 +24,7 @@ export function applyEdits(message: Message, edits: readonly Edit[]): Message {
 
   for (const { credential, slot, offer } of edits) {
     const value = credential.value.reveal();
-    if (offer?.place !== placeOf(slot)) {
+    if (!offer || !liesIn(offer, slot)) {
       additions.push([slot, value]);
       if (offer && 'index' in offer) headers.fill(undefined, offer.index, offer.index + 2);
       else if (offer) splices[offer.in].push({ ...offer, text: offer.in === 'body' ? bodyText('', message) : '' });
@@ -67,7 +68,7 @@ function setHeader(headers: ByteString[], name: string, value: ByteString): void
 }
 
 function setQueryKey(query: ByteString | undefined, key: string, text: ByteString): ByteString {
-  const [present] = formFields(query ?? '', new Set([key.toLowerCase()]));
+  const present = formFields(query ?? '', new Set([key.toLowerCase()])).find(({ name }) => name === key);
   if (query && present) return splice(query, [{ ...present, text }]);
   return `${query ? `${query}&` : ''}${percentEncode(key)}=${text}`;
 }

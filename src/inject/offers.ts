@@ -3,17 +3,25 @@ import { percentDecode } from '../redact/escapes.ts';
 import type { ByteString } from '../redact/plaintext.ts';
 import { MIN_SECRET_BYTES } from '../redact/spellings.ts';
 import type { Credential } from './credential.ts';
-import { type Field, formFields, jsonFields } from './fields.ts';
+import { type Field, formFields, jsonFields, MAX_JSON_DEPTH } from './fields.ts';
 import { type Placeholder, parsePlaceholder } from './placeholders.ts';
 import type { AgentRequest } from './request.ts';
-import { API_KEY_HEADERS, aroundValue, VALUE_MARK } from './slots.ts';
+import { API_KEY_HEADERS, aroundValue, type Slot, spelledPlaceOf, VALUE_MARK } from './slots.ts';
 
 /** Something a request carries in a slot or an auth header: a placeholder, or else a credential of its own. */
 export type Offer = { readonly place: string; readonly placeholder: Placeholder | undefined } & (
   | { readonly in: 'header'; readonly index: number; readonly name: string; readonly format: string }
   | { readonly in: 'basic'; readonly index: number; readonly name: string; readonly otherHalf: ByteString }
-  | { readonly in: 'query' | 'path' | 'body'; readonly start: number; readonly end: number }
+  | { readonly in: 'query' | 'body'; readonly name: string; readonly start: number; readonly end: number }
+  | { readonly in: 'path'; readonly start: number; readonly end: number }
 );
+
+/** A field in another letter case may be a credential to one server, so it is seen, and content to another, so it is never filled. */
+export function liesIn(offer: Offer, slot: Slot): boolean {
+  return (
+    spelledPlaceOf(slot) === (offer.in === 'query' || offer.in === 'body' ? `${offer.in}:${offer.name}` : offer.place)
+  );
+}
 
 export const AUTH_HEADERS: ReadonlySet<string> = new Set([
   'authorization',
@@ -69,10 +77,14 @@ export function findOffers(request: AgentRequest, watch: Watchlist): Offer[] | R
 }
 
 function addFields(offers: Offer[], part: 'query' | 'body', fields: readonly Field[]): void {
+  const places = new Set<string>();
   for (const { name, value, start, end } of fields) {
     if (value === '') continue;
+    const place = `${part}:${name.toLowerCase()}`;
     const placeholder = value === undefined ? undefined : parsePlaceholder(value);
-    offers.push({ in: part, place: `${part}:${name}`, placeholder, start, end });
+    offers.push({ in: part, place, placeholder, name, start, end });
+    // One repeat has the request refused. A body can hold a million.
+    if (places.size === places.add(place).size) return;
   }
 }
 
@@ -135,5 +147,5 @@ const NOT_JSON = new Refusal(
   400,
   'malformed_body',
   'This host takes its key in a body field, and the body is not the JSON that its Content-Type says.',
-  'Send valid JSON.',
+  `Send valid JSON, nested at most ${MAX_JSON_DEPTH} deep.`,
 );

@@ -1,10 +1,10 @@
 import { Refusal } from '../errors.ts';
 import { climbs } from '../policy/path-readings.ts';
 import { type Candidate, type Credential, candidateFor } from './credential.ts';
-import { AUTH_HEADERS, findOffers, type Offer, type Watchlist } from './offers.ts';
+import { AUTH_HEADERS, findOffers, liesIn, type Offer, type Watchlist } from './offers.ts';
 import type { Placeholder } from './placeholders.ts';
 import type { AgentRequest } from './request.ts';
-import { DEFAULT_SLOTS, placeOf, type Slot, VALUE_MARK } from './slots.ts';
+import { DEFAULT_SLOTS, placeOf, type Slot, spelledPlaceOf, VALUE_MARK } from './slots.ts';
 
 /** One secret going into one of its slots. */
 export interface Edit {
@@ -80,7 +80,7 @@ function meetForeign(offer: Offer, candidates: readonly Candidate[]): Edit | Pla
     declares(candidate, offer),
   ) as Candidate;
   if (chosen.foreign === 'pass') return undefined;
-  const slot = chosen.slots.find((own) => placeOf(own) === offer.place) ?? chosen.slots.find(isAddable);
+  const slot = chosen.slots.find((own) => liesIn(offer, own)) ?? chosen.slots.find(isAddable);
   const replaceable = chosen.foreign === 'replace' && chosen.scope !== 'outside' && isReplaceable(offer);
   return replaceable && slot ? edit(chosen, slot, offer) : refuse(foreignCredential(offer, chosen));
 }
@@ -109,7 +109,7 @@ function edit({ credential, scope }: Candidate, slot: Slot, offer: Offer | undef
 /** The slot of this secret that a placeholder leads to: the one it sits in, or else where the service wants its key. */
 function slotFor(offer: Offer, { slots }: Candidate): Slot | undefined {
   if (offer.in !== 'header') {
-    const own = slots.find((slot) => placeOf(slot) === offer.place);
+    const own = slots.find((slot) => liesIn(offer, slot));
     return own ?? (offer.in === 'basic' && slots !== DEFAULT_SLOTS ? slots.find(isAddable) : undefined);
   }
   const format = offer.format.toLowerCase();
@@ -176,8 +176,9 @@ function foreignCredential(offer: Offer, { credential }: Candidate): Refusal {
 }
 
 function slotNotDeclared(offer: Offer, { credential, slots }: Candidate): Refusal {
-  const places = [...new Set(slots.map((slot) => describe(placeOf(slot))))].join(', ');
-  const format = offer.in === 'header' && offer.format !== VALUE_MARK ? ` as "${offer.format}"` : '';
+  const places = [...new Set(slots.map((slot) => describe(spelledPlaceOf(slot))))].join(', ');
+  const spelling = offer.in === 'header' ? offer.format : offer.in === 'query' || offer.in === 'body' ? offer.name : '';
+  const format = spelling && spelling !== VALUE_MARK ? ` as "${spelling}"` : '';
   return new Refusal(
     403,
     'slot_not_declared',

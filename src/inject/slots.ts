@@ -8,7 +8,9 @@ const RESERVED_HEADER =
 
 const marksValueOnce = (text: string): boolean => text.split(VALUE_MARK).length === 2;
 
-const fieldPath = z.string().regex(/^[^.\s]+(\.[^.\s]+)*$/, 'a field is a name, or names joined by dots');
+const fieldPath = z
+  .string()
+  .regex(/^(?=[!-~]{1,256}$)[^.]+(\.[^.]+)*$/, 'a field is an ASCII name, or names joined by dots');
 
 export const slotSchema = z.discriminatedUnion('type', [
   z.strictObject({
@@ -62,6 +64,11 @@ export function placeOf(slot: Slot): string {
     case 'body':
       return `body:${slot.field.toLowerCase()}`;
   }
+}
+
+/** The same, with a field's name as it was declared. */
+export function spelledPlaceOf(slot: Slot): string {
+  return slot.type === 'query' ? `query:${slot.key}` : slot.type === 'body' ? `body:${slot.field}` : placeOf(slot);
 }
 
 /** The text before and after the value in a header format or path template. */
