@@ -72,14 +72,16 @@ export function checkHosts(hosts: readonly string[]): void {
 export function readCa(pem: string): string {
   try {
     const certificates = certificatesIn(pem).map((certificate) => new X509Certificate(certificate).toString());
-    if (certificates.length > 0) return certificates.join('');
+    // One that was cut short must not be dropped in silence.
+    if (certificates.length > 0 && certificates.length === pem.split('BEGIN CERTIFICATE-').length - 1)
+      return certificates.join('');
   } catch {
     // Reported below, like a file with no certificate at all.
   }
   throw invalid(
     'invalid_ca',
     'The upstream CA is not a valid PEM certificate.',
-    'Give a file that starts with -----BEGIN CERTIFICATE-----.',
+    'Give whole -----BEGIN CERTIFICATE----- blocks, in ASCII. For a binary file: openssl x509 -inform der -in FILE',
   );
 }
 
@@ -90,16 +92,21 @@ export function widenings(old: SecretSettings, next: SecretSettings): string[] {
     return old.hosts.some((own) => matchesEndpoint(hostPattern(own), { host, port: port as number }));
   };
   const isOldPath = (path: string): boolean =>
-    old.paths.some(
-      (own) => own === path || (!path.includes('**') && own.endsWith('*') && new PathPattern(own).covers([path])),
+    old.paths.some((own) => new PathPattern(own).contains(new PathPattern(path)));
+  // Where an override had fewer slots, losing it widens the secret there.
+  const lostOverrides = old.overrides.flatMap(({ slots }, index) =>
+    slots && !next.overrides[index]?.slots ? [slots] : [],
+  );
+  const isOldSlot = (slot: Slot): boolean =>
+    [effectiveSlots(old), ...lostOverrides].every((slots) =>
+      slots.some((own) => JSON.stringify(own) === JSON.stringify(slot)),
     );
-  const oldSlots = new Set(effectiveSlots(old).map((slot) => JSON.stringify(slot)));
   const newPaths = next.paths.length > 0 ? next.paths : ['/*'];
   return [
     ...next.hosts.filter((host) => !isOldHost(host)).map((host) => `host ${host}`),
     ...(old.paths.length > 0 ? newPaths.filter((path) => !isOldPath(path)) : []).map((path) => `path ${path}`),
     ...effectiveSlots(next)
-      .filter((slot) => !oldSlots.has(JSON.stringify(slot)))
+      .filter((slot) => !isOldSlot(slot))
       .map((slot) => `slot ${placeOf(slot)}`),
     ...(next.upstreamCa !== undefined && next.upstreamCa !== old.upstreamCa ? ['another CA'] : []),
     ...(next.allowPrivate && !old.allowPrivate ? ['private addresses'] : []),

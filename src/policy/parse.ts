@@ -1,8 +1,14 @@
-import { isNode, LineCounter, parseDocument } from 'yaml';
+import { type ErrorCode, isNode, LineCounter, parseDocument } from 'yaml';
 import { invalid, messageOf, type StandinError } from '../errors.ts';
 import { type Policy, policySchema } from './schema.ts';
 
 const MAX_POLICY_CHARACTERS = 2 * 1024 * 1024;
+
+/** Where the parser's own message speaks to a programmer. */
+const PLAINER_WORDS: Partial<Record<ErrorCode, string>> = {
+  BAD_ALIAS: 'put * in quotes',
+  MULTIPLE_DOCS: 'a file holds one policy, and a second starts here',
+};
 
 /** Reads a policy in YAML or JSON. An error names the file, the line and the cause. */
 export function parsePolicy(source: string, file: string): Policy {
@@ -17,7 +23,7 @@ export function parsePolicy(source: string, file: string): Policy {
 
   const document = parseDocument(source, { lineCounter, prettyErrors: false });
   const [syntaxError] = document.errors;
-  if (syntaxError) throw fault(syntaxError.pos[0], syntaxError.message);
+  if (syntaxError) throw fault(syntaxError.pos[0], PLAINER_WORDS[syntaxError.code] ?? syntaxError.message);
   let data: unknown;
   try {
     data = document.toJS();

@@ -25,6 +25,16 @@ export class PathPattern {
     return readings.every((reading) => this.#readings.some((pattern) => matches(pattern, reading)));
   }
 
+  /** Whether `other` is inside this pattern. Where that is hard to tell, it is not. */
+  contains(other: PathPattern): boolean {
+    if (other.source === this.source) return true;
+    const same = (wanted: string, segment: string): boolean => segment !== '**' && segmentMatches(wanted, segment);
+    const inside = (segments: string[]) => (pattern: string[]) => wildcardMatch(pattern, segments, '**', same);
+    return (
+      inside(other.#exact)(this.#exact) && other.#readings.every((reading) => this.#readings.some(inside(reading)))
+    );
+  }
+
   /** For what forbids: some server could read the path as inside the pattern, if only by ignoring case or a last slash. */
   touches(readings: readonly ByteString[]): boolean {
     return readings.some((reading) => this.#loose.some((pattern) => matches(pattern, loosen(reading))));

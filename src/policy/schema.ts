@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { formatHost, parseHostPattern } from './hosts.ts';
+import { climbs, readingsOf } from './path-readings.ts';
 
 export const nameSchema = z
   .string()
@@ -19,7 +20,12 @@ export const pathSchema = z
   .string()
   .max(1024)
   .regex(/^\/[^\s?#]*$/, 'a path pattern starts with / and has no spaces, query or fragment')
-  .refine((path) => !/\/\/|\/\.\.?(\/|$)/.test(path), 'a path pattern has no empty or dot segments');
+  .refine((path) => !/\/\/|\/\.\.?(\/|$)/.test(path), 'a path pattern has no empty or dot segments')
+  // A pattern stands for all its readings, so `/v1/%2e%2e/*` would be every path.
+  .refine((path) => {
+    const readings = readingsOf(path);
+    return readings !== undefined && !climbs(readings);
+  }, 'a path pattern has no escaped dot segments or nested escapes');
 
 const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'TRACE', 'QUERY', 'SEARCH', 'PURGE'];
 const WEBDAV_METHODS = ['PROPFIND', 'PROPPATCH', 'MKCOL', 'MKCALENDAR', 'COPY', 'MOVE', 'LOCK', 'UNLOCK', 'REPORT'];
