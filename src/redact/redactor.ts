@@ -4,6 +4,9 @@ import { TokenFormats } from './token-formats.ts';
 
 /** A line longer than this is passed on in parts. */
 const LONGEST_HELD_LINE = 1024 * 1024;
+const LONGEST_TOKEN = 16 * 1024;
+/** Of the words that tell a credential, such as `Authorization: Bearer`. */
+const LONGEST_CONTEXT = 128;
 
 /** Stands before every sink: logs, audit records, API replies, CLI output. It only ever learns, never forgets. */
 export class Redactor {
@@ -35,14 +38,18 @@ export class Redactor {
   /** Masks as much of a stream as is safe before more arrives: whole lines, and never half a match. */
   maskPart(text: ByteString, finished: boolean): { masked: ByteString; consumed: number } {
     const matches = this.#find(text);
-    let consumed = finished ? text.length : text.lastIndexOf('\n') + 1;
-    if (!finished) {
-      if (text.length - consumed > LONGEST_HELD_LINE) consumed = Math.max(consumed, text.length - this.known.reach);
-      const cutThrough = matches.find(({ start, end }) => start < consumed && end >= consumed);
-      if (cutThrough) consumed = cutThrough.start;
-    }
+    const consumed = finished ? text.length : this.#safeCut(text, matches);
     const whole = matches.filter(({ end }) => end <= consumed);
     return { masked: replace(text.slice(0, consumed), whole), consumed };
+  }
+
+  #safeCut(text: ByteString, matches: readonly Match[]): number {
+    const lineStart = text.lastIndexOf('\n') + 1;
+    const cut = matches.find(({ start, end }) => start < lineStart && end >= lineStart)?.start ?? lineStart;
+    if (text.length - cut <= LONGEST_HELD_LINE) return cut;
+    // A match at a forced cut goes out whole: held, it would lose the words it was known by, or grow without end.
+    const forced = Math.max(cut, text.length - Math.max(this.known.reach, LONGEST_TOKEN));
+    return matches.find(({ start, end }) => start < forced + LONGEST_CONTEXT && end > forced)?.end ?? forced;
   }
 
   /** Matches in order, with overlapping ones joined. */
@@ -55,7 +62,7 @@ export class Redactor {
       // A shape that runs over a known value keeps that value's mask: its own tail could show part of a short secret.
       else
         joined[joined.length - 1] = {
-          ...(last.owner ? last : match),
+          ...(last.owner || (!match.owner && match.end <= last.end) ? last : match),
           start: last.start,
           end: Math.max(last.end, match.end),
         };
