@@ -44,8 +44,9 @@ export function isReservedVariable(name: string): boolean {
 
 /** The variables that send an agent's requests through Standin. `bundle` is the trust bundle's path as the agent sees it. */
 export function agentEnvironment(access: AgentAccess, bundle: string): Record<string, string> {
-  const { protocol, host } = new URL(access.proxyUrl);
-  const proxy = `${protocol}//${access.agent}:${access.token}@${host}`;
+  const { protocol, hostname, port } = new URL(access.proxyUrl);
+  // Always with a port: curl and git take a proxy without one to be on 1080.
+  const proxy = `${protocol}//${access.agent}:${access.token}@${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
   const direct = directHosts(access.hosts).join(',');
   return {
     ...Object.fromEntries(PROXY_VARIABLES.map((name) => [name, proxy])),

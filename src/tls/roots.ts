@@ -17,10 +17,19 @@ export function certificatesIn(pem: string): string[] {
   });
 }
 
+/** A variable that names a folder, or a file that is gone or locked, adds no roots. OpenSSL and Node do the same. */
+function readRoots(file: string): string {
+  try {
+    return readFileSync(file, 'latin1');
+  } catch {
+    return '';
+  }
+}
+
 /** What this machine trusts: the public roots, the system's store, and the files that the usual variables name. */
 export function machineRoots(env: NodeJS.ProcessEnv): string[] {
   const files = new Set([SYSTEM_BUNDLES.find(existsSync), env.SSL_CERT_FILE, env.NODE_EXTRA_CA_CERTS]);
-  const fromFiles = [...files].flatMap((file) => (file && existsSync(file) ? [readFileSync(file, 'latin1')] : []));
+  const fromFiles = [...files].flatMap((file) => (file ? readRoots(file) : []));
   // Node 22.15 and later can read the macOS keychain and the Windows store.
   const fromStore = (tls as { getCACertificates?(type: string): string[] }).getCACertificates?.('system') ?? [];
   return [...new Set([...tls.rootCertificates, ...fromFiles, ...fromStore].flatMap(certificatesIn))];
