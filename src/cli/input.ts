@@ -2,6 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
 import { codeOf, invalid, messageOf } from '../errors.ts';
+import { parsePlaceholder } from '../inject/placeholders.ts';
 import { Plaintext } from '../redact/plaintext.ts';
 import type { Output } from './output.ts';
 
@@ -16,22 +17,23 @@ function decode(bytes: Buffer, what: string): string {
   }
 }
 
-export function readTextFile(file: string): string {
-  let bytes: Buffer;
+export const readTextFile = (file: string): string => decode(readFile(file), file);
+
+export function readFile(file: string): Buffer {
   try {
     if (statSync(file).size > MAX_FILE_BYTES) throw new Error(`it is over ${MAX_FILE_BYTES} bytes`);
-    bytes = readFileSync(file);
+    return readFileSync(file);
   } catch (error) {
     const cause = codeOf(error) === 'ENOENT' ? 'there is no such file' : messageOf(error);
     throw invalid('file_unreadable', `${file} cannot be read: ${cause}.`, 'Check the path.');
   }
-  return decode(bytes, file);
 }
 
 /** From a hidden prompt or standard input, never from an argument, which other users and the shell's history can see. */
 export async function readSecret(prompt: string, output: Output): Promise<string> {
   const value = process.stdin.isTTY ? await askHidden(prompt) : await readPiped();
-  output.redactor.learn(new Plaintext(value), 'the value given');
+  // Or the error that says it is a placeholder would have that word masked.
+  if (!parsePlaceholder(value)) output.redactor.learn(new Plaintext(value), 'the value given');
   return value;
 }
 

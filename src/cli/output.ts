@@ -21,7 +21,7 @@ export class Output {
 
   /** The result: one envelope, or text for people. */
   result<Data>(data: Data, render: (data: Data) => string): void {
-    if (this.json) this.#write(process.stdout, this.redactor.stringify(this.#envelope({ ok: true, data })));
+    if (this.json) this.#write(process.stdout, this.#stringify({ ok: true, data }));
     else this.line(render(data));
   }
 
@@ -48,9 +48,14 @@ export class Output {
       return 1;
     }
     const fatal = status === 400 || status === 413 || status === 500;
-    const envelope = this.#envelope({ ok: false, error: { code, message, fix, retriable } });
-    this.#write(fatal ? process.stderr : process.stdout, this.redactor.stringify(envelope));
+    const envelope = this.#stringify({ ok: false, error: { code, message, fix, retriable } });
+    this.#write(fatal ? process.stderr : process.stdout, envelope);
     return fatal ? 1 : 0;
+  }
+
+  /** JSON leaves C1 controls and direction overrides as they are, and it is read on terminals too. */
+  #stringify(outcome: object): string {
+    return printable(this.redactor.stringify(this.#envelope(outcome)));
   }
 
   #envelope(outcome: object): object {

@@ -67,7 +67,8 @@ export const SECRET_OPERATIONS = {
   'secret.connect': operation({
     input: settingsInput.extend({
       name: nameSchema,
-      value: valueSchema,
+      /** Without it the rest is still checked, so that nobody fetches a key for a command that cannot work. */
+      value: valueSchema.optional(),
       service: z.string().optional(),
       /** Created if they do not exist. */
       agents: z.array(nameSchema).default([]),
@@ -88,6 +89,7 @@ export const SECRET_OPERATIONS = {
           disabled: false,
           versions: [],
         };
+        if (!value) throw invalid('value_required', `No value was given for "${name}".`, 'Send the key as "value".');
         const secret = withVersion(empty, value, context);
         const grants = agents.map(
           (agent): Change => ({ kind: 'agent', put: withGrant(state.agent.get(agent) ?? newAgent(agent), name) }),

@@ -34,6 +34,7 @@ export const agentCommands: CommandSet = (program, { output, call }) => {
     .command('add <name>')
     .description('create an agent')
     .option('--policy <name>', 'its policy (default: connected-only)')
+    .addHelpText(...examples('standin agent add bot', 'standin agent add researcher --policy read-only-web'))
     .action(async (agent: string, { policy }: { policy?: string }) =>
       output.result(await call('agent.add', { agent, policy }), details),
     );
@@ -41,6 +42,7 @@ export const agentCommands: CommandSet = (program, { output, call }) => {
   group
     .command('list')
     .description('list agents')
+    .addHelpText(...examples('standin agent list'))
     .action(async () =>
       output.result(await call('agent.list', {}), ({ agents }) =>
         table(
@@ -64,6 +66,7 @@ export const agentCommands: CommandSet = (program, { output, call }) => {
     group
       .command(`${verb} <agent> <secret>`)
       .description(onSecret[verb])
+      .addHelpText(...examples(`standin agent ${verb} bot github`))
       .action(async (agent: string, secret: string) =>
         output.result(await call(`agent.${verb}`, { agent, secret }), details),
       );
@@ -89,6 +92,7 @@ export const agentCommands: CommandSet = (program, { output, call }) => {
   group
     .command('disallow <agent> <host>')
     .description('undo `agent allow` for a host')
+    .addHelpText(...examples('standin agent disallow bot pypi.org'))
     .action(async (agent: string, host: string) =>
       output.result(await call('agent.disallow', { agent, host }), details),
     );
@@ -96,6 +100,7 @@ export const agentCommands: CommandSet = (program, { output, call }) => {
   group
     .command('policy <agent> <policy>')
     .description('give an agent another policy')
+    .addHelpText(...examples('standin agent policy bot read-only-web'))
     .action(async (agent: string, policy: string) =>
       output.result(await call('agent.policy', { agent, policy }), details),
     );
@@ -110,11 +115,13 @@ export const agentCommands: CommandSet = (program, { output, call }) => {
     group
       .command(`${verb} <agent>`)
       .description(onAgent[verb])
+      .addHelpText(...examples(`standin agent ${verb} bot`))
       .action(async (agent: string) => output.result(await call(`agent.${verb}`, { agent }), details));
   }
 
   group
     .command('remove <agent>')
     .description('delete an agent; its secrets and audit records stay')
+    .addHelpText(...examples('standin agent remove bot'))
     .action(async (agent: string) => output.result(await call('agent.remove', { agent }), () => `Removed ${agent}.`));
 };

@@ -45,6 +45,12 @@ export const auditCommands: CommandSet = (program, cli) => {
   withFilters(group.command('list').description('list records, newest first'))
     .option('--since <time>', 'an age such as 2h, or an ISO 8601 time', moment)
     .option('--limit <n>', 'how many', positiveInteger, 50)
+    .addHelpText(
+      ...examples(
+        'standin audit list --agent bot --since 1h',
+        'standin audit list --outcome refused --limit 500 --json',
+      ),
+    )
     .action(async ({ limit, ...filter }: Filter & { limit: number }) => {
       const records: AuditRecord[] = [];
       for (let more = true; more && records.length < limit; ) {
@@ -62,11 +68,12 @@ export const auditCommands: CommandSet = (program, cli) => {
   group
     .command('show <request-id>')
     .description('show one record: who refused it, if anyone, and why')
+    .addHelpText(...examples('standin audit show req_hq3k9x2m1c'))
     .action(async (id: string) => output.result(await call('audit.show', { id }), auditDetails));
 
-  withFilters(group.command('tail').description('print the last records, then each new one as it ends')).action(
-    (filter: Filter) => tail(filter, cli),
-  );
+  withFilters(group.command('tail').description('print the last records, then each new one as it ends'))
+    .addHelpText(...examples('standin audit tail --agent bot'))
+    .action((filter: Filter) => tail(filter, cli));
 };
 
 async function tail({ outcome, ...filter }: Filter, { output, call }: Cli): Promise<never> {

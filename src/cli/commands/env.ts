@@ -38,6 +38,7 @@ export const envCommands: CommandSet = (program, { output, call, env }) => {
   program
     .command('ca')
     .description("Standin's certificate authority")
+    .addHelpText(...examples('standin ca export'))
     .command('export [folder]')
     .description('write the public CA and the trust bundle, for mounting into containers (default: ./certs)')
     .addHelpText(...examples('standin ca export', 'standin ca export /srv/agents/certs'))

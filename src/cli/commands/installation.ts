@@ -62,6 +62,7 @@ export const installationCommands: CommandSet = (program, { output, call, env })
   admin
     .command('token [name]')
     .description('print the admin token of this name, making it if it is new (default: admin)')
+    .addHelpText(...examples('standin admin token', 'standin admin token ci'))
     .action(async (name?: string) => {
       const issued = await call('admin.token', { name });
       output.resultWithToken(issued, issued.token);
@@ -70,6 +71,7 @@ export const installationCommands: CommandSet = (program, { output, call, env })
   admin
     .command('list')
     .description('list the names of admin tokens')
+    .addHelpText(...examples('standin admin list'))
     .action(async () =>
       output.result(await call('admin.list', {}), ({ tokens }) =>
         table(
@@ -83,5 +85,6 @@ export const installationCommands: CommandSet = (program, { output, call, env })
   admin
     .command('revoke <name>')
     .description('invalidate an admin token')
+    .addHelpText(...examples('standin admin revoke ci'))
     .action(async (name: string) => output.result(await call('admin.revoke', { name }), () => `Revoked ${name}.`));
 };

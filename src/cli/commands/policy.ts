@@ -14,6 +14,7 @@ export const policyCommands: CommandSet = (program, { output, call }) => {
     .command('apply <file>')
     .description('store a policy, replacing the one with its name')
     .option('--agent <name>', 'also give it to this agent; repeatable', repeatable)
+    .addHelpText(...examples('standin policy apply triage-bot.yaml --agent bot'))
     .action(async (file: string, { agent }: { agent?: string[] }) => {
       const { parsePolicy } = await import('../../policy/parse.ts');
       const applied = await call('policy.apply', { policy: parsePolicy(readTextFile(file), file), agents: agent });
@@ -27,6 +28,7 @@ export const policyCommands: CommandSet = (program, { output, call }) => {
   group
     .command('list')
     .description('list policies')
+    .addHelpText(...examples('standin policy list'))
     .action(async () =>
       output.result(await call('policy.list', {}), ({ policies }) =>
         table(
@@ -46,6 +48,7 @@ export const policyCommands: CommandSet = (program, { output, call }) => {
   group
     .command('show <name>')
     .description('print a policy as a file that `policy apply` takes')
+    .addHelpText(...examples('standin policy show read-only-web > mine.yaml'))
     .action(async (name: string) => {
       const { stringify } = await import('yaml');
       output.result(await call('policy.show', { name }), ({ policy }) => stringify(policy).trimEnd());

@@ -26,8 +26,9 @@ export const redactCommands: CommandSet = (program, cli) => {
 /** The text goes to the vault, because the vault's values never come here. */
 async function* maskedParts({ call }: Cli): AsyncGenerator<Buffer> {
   let rest: Buffer = Buffer.alloc(0);
+  let atStart = true;
   const mask = async (finished: boolean): Promise<Buffer> => {
-    if (/^(fffe|feff)$/.test(rest.toString('hex', 0, 2)) && rest.includes(0)) {
+    if (atStart && /^(fffe|feff)$/.test(rest.toString('hex', 0, 2)) && rest.includes(0)) {
       throw invalid(
         'invalid_encoding',
         'The input is UTF-16, in which keys would not be recognised.',
@@ -36,6 +37,7 @@ async function* maskedParts({ call }: Cli): AsyncGenerator<Buffer> {
     }
     const { bytes, consumed } = await call('redact', { bytes: rest.toString('base64'), finished });
     rest = rest.subarray(consumed);
+    atStart &&= consumed === 0;
     return Buffer.from(bytes, 'base64');
   };
   try {

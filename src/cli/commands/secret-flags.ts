@@ -1,8 +1,9 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { InputOf } from '../../admin/perform.ts';
+import { invalid } from '../../errors.ts';
 import type { Slot } from '../../inject/slots.ts';
 import { repeatable } from '../command.ts';
-import { readTextFile } from '../input.ts';
+import { readFile } from '../input.ts';
 
 type Settings = Omit<InputOf<'secret.update'>, 'name' | 'value'>;
 
@@ -23,7 +24,8 @@ function basicSlot(text: string, earlier: readonly Slot[] = []): Slot[] {
   const [, user, password] = /^([^:]*):([^:]*)$/.exec(text) ?? [];
   if (password === '{value}') return [...earlier, { type: 'basic', half: 'password', other: user }];
   if (user === '{value}') return [...earlier, { type: 'basic', half: 'user', other: password }];
-  throw new InvalidArgumentError("Write 'USER:{value}' or '{value}:'.");
+  // Not commander's error, which would quote a real password given here by mistake.
+  throw invalid('usage', "--basic takes 'USER:{value}' or '{value}:'.", 'The key itself goes on standard input.');
 }
 
 function headerSlot(text: string): Slot {
@@ -82,7 +84,7 @@ export function settingsFrom(flags: SettingFlags): Settings {
     foreignOn: flags.foreignOn ? { host, path } : undefined,
     cookies: flags.cookies,
     allowPrivate: flags.allowPrivate,
-    upstreamCa: flags.upstreamCa === false ? null : flags.upstreamCa && readTextFile(flags.upstreamCa),
+    upstreamCa: flags.upstreamCa === false ? null : flags.upstreamCa && readFile(flags.upstreamCa).toString('latin1'),
   };
 }
 

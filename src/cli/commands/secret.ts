@@ -58,22 +58,24 @@ export const secretCommands: CommandSet = (program, cli) => {
       ),
     )
     .action(async (name: string, flags: SettingFlags & { service?: string; agent?: string[] }) => {
-      const settings = settingsFrom(flags);
+      const input = { ...settingsFrom(flags), name, service: flags.service, agents: flags.agent };
       if (process.stdin.isTTY) {
-        const service = (await call('catalog.list', {})).services.find(({ id }) => id === (flags.service ?? name));
+        await call('secret.connect', input).catch((error: Error) => {
+          if (codeOf(error) !== 'value_required') throw error;
+        });
+        const service = (await call('catalog.list', {})).services.find(
+          ({ id }) => id === (flags.service ?? name).toLowerCase(),
+        );
         if (service) output.note(`Get a key for ${service.title} at ${service.keyUrl}`);
       }
       const value = await askValue(name, `Key for ${name}`, cli);
-      output.result(
-        await call('secret.connect', { ...settings, name, value, service: flags.service, agents: flags.agent }),
-        (secret) => {
-          const created = secret.createdAgents.map((agent) => ` Created agent ${agent}.`).join('');
-          const next = secret.agents[0]
-            ? `eval "$(standin env --agent ${secret.agents[0]})"`
-            : `standin agent grant AGENT ${name}`;
-          return `${paint('green', `Connected ${name}.`)}${created}\n${details(secret)}\n\nNext: ${next}`;
-        },
-      );
+      output.result(await call('secret.connect', { ...input, value }), (secret) => {
+        const created = secret.createdAgents.map((agent) => ` Created agent ${agent}.`).join('');
+        const next = secret.agents[0]
+          ? `eval "$(standin env --agent ${secret.agents[0]})"`
+          : `standin agent grant AGENT ${name}`;
+        return `${paint('green', `Connected ${name}.`)}${created}\n${details(secret)}\n\nNext: ${next}`;
+      });
     });
 
   program
@@ -95,6 +97,7 @@ export const secretCommands: CommandSet = (program, cli) => {
   group
     .command('list')
     .description('list secrets')
+    .addHelpText(...examples('standin secret list'))
     .action(async () =>
       output.result(await call('secret.list', {}), ({ secrets }) =>
         table(
@@ -113,6 +116,7 @@ export const secretCommands: CommandSet = (program, cli) => {
   group
     .command('show <name>')
     .description("show a secret's settings and versions")
+    .addHelpText(...examples('standin secret show github'))
     .action(async (name: string) =>
       output.result(await call('secret.show', { name }), (secret) => {
         const rows = secret.versions.map(({ number, createdAt, restoredFrom, barred }) => [
@@ -153,6 +157,7 @@ export const secretCommands: CommandSet = (program, cli) => {
     .command('rollback <name>')
     .description('go back to the previous value')
     .option('--to <version>', 'go back to this version', positiveInteger)
+    .addHelpText(...examples('standin secret rollback github', 'standin secret rollback github --to 2'))
     .action(async (name: string, { to }: { to?: number }) =>
       output.result(
         await call('secret.rollback', { name, to }),
@@ -164,17 +169,20 @@ export const secretCommands: CommandSet = (program, cli) => {
   group
     .command('disable <name>')
     .description('stop using a secret, and end the streams that use it')
+    .addHelpText(...examples('standin secret disable github'))
     .action(async (name: string) => output.result(await call('secret.disable', { name }), () => `Disabled ${name}.`));
 
   group
     .command('enable <name>')
     .description('use a disabled secret again')
+    .addHelpText(...examples('standin secret enable github'))
     .action(async (name: string) => output.result(await call('secret.enable', { name }), () => `Enabled ${name}.`));
 
   group
     .command('remove <name>')
     .description('delete a secret with all its versions and grants')
     .option('--no-dry-run', 'really delete it')
+    .addHelpText(...examples('standin secret remove old-key', 'standin secret remove old-key --no-dry-run'))
     .action(async (name: string, { dryRun }: { dryRun: boolean }) =>
       output.result(await call('secret.remove', { name, dryRun }), ({ versions, agents }) => {
         const what = `${name} (${versions} version${versions === 1 ? '' : 's'}; granted to ${agents.join(', ') || 'no agent'})`;
