@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 import { Client, type Dispatcher } from 'undici';
 import { codeOf, messageOf } from '../../errors.ts';
 import { toBytes } from '../../redact/plaintext.ts';
+import { BatchedSocket } from './batched-socket.ts';
 import { type Outbound, type Receiver, upstreamBroke } from './link.ts';
 
 const KEEP_ALIVE_MS = 30_000;
@@ -18,6 +19,7 @@ export interface LinkOwner {
  */
 export class Http1Link implements Dispatcher.DispatchHandler {
   readonly socket: Socket;
+  readonly #wire: BatchedSocket;
   readonly #client: Client;
   readonly #owner: LinkOwner;
   #receiver: Receiver | undefined;
@@ -30,6 +32,7 @@ export class Http1Link implements Dispatcher.DispatchHandler {
   constructor(socket: Socket, maxHeaderSize: number, owner: LinkOwner) {
     this.socket = socket;
     this.#owner = owner;
+    this.#wire = new BatchedSocket(socket, () => this.#awaitingHead && this.#skipContinue());
     let handedOver = false;
     this.#client = new Client('http://upstream', {
       maxHeaderSize,
@@ -40,8 +43,7 @@ export class Http1Link implements Dispatcher.DispatchHandler {
         queueMicrotask(() => {
           if (handedOver) return callback(new Error('the connection has closed'), null);
           handedOver = true;
-          socket.on('readable', () => this.#awaitingHead && this.#skipContinue());
-          callback(null, socket);
+          callback(null, this.#wire as unknown as Socket);
         }),
     });
   }
@@ -87,7 +89,7 @@ export class Http1Link implements Dispatcher.DispatchHandler {
 
   onComplete(trailers: string[] | null): void {
     // undici takes a reset for the end of a body that has no length.
-    if (this.socket.errored) return this.onError(this.socket.errored);
+    if (this.#wire.errored) return this.onError(this.#wire.errored);
     this.#receiver?.onEnd(toStrings((trailers ?? []) as unknown as Buffer[]));
     this.#release();
     this.#owner.onIdle(this);
@@ -95,7 +97,7 @@ export class Http1Link implements Dispatcher.DispatchHandler {
 
   onError(error: Error): void {
     const receiver = this.#receiver;
-    const unsent = this.socket.destroyed ? this.#unsent : undefined;
+    const unsent = this.socket.destroyed || this.#wire.destroyed ? this.#unsent : undefined;
     this.#release();
     this.socket.destroy();
     if (unsent) unsent();
@@ -106,9 +108,9 @@ export class Http1Link implements Dispatcher.DispatchHandler {
     this.#receiver = this.#unsent = this.#abort = this.#resume = undefined;
   }
 
-  /** Some servers send `100 Continue` unasked, and undici fails the request for it. This listener runs before undici's. */
+  /** Some servers send `100 Continue` unasked, and undici fails the request for it. */
   #skipContinue(): void {
-    const chunk: Buffer | null = this.socket.read();
+    const chunk = this.#wire.read();
     if (!chunk) return;
     let from = 0;
     while (chunk[from + 9] === 0x31) {
@@ -116,8 +118,21 @@ export class Http1Link implements Dispatcher.DispatchHandler {
       if (!interim) break;
       from += interim[0].length;
     }
-    if (from < chunk.length) this.socket.unshift(from === 0 ? chunk : chunk.subarray(from));
+    if (from < chunk.length) this.#wire.unshift(from === 0 ? chunk : chunk.subarray(from));
   }
 }
 
-const toStrings = (fields: readonly Buffer[]): string[] => fields.map((field) => field.toString('latin1'));
+/** The fields are nearly always views of one chunk, and one conversion of that costs less than one for each. */
+function toStrings(fields: readonly Buffer[]): string[] {
+  const [first] = fields;
+  const last = fields.at(-1);
+  if (!first || !last) return [];
+  const { buffer, byteOffset: from } = first;
+  const to = last.buffer === buffer ? Math.max(from, last.byteOffset + last.length) : from;
+  const text = Buffer.from(buffer, from, to - from).toString('latin1');
+  return fields.map((field) => {
+    const start = field.byteOffset;
+    const inside = field.buffer === buffer && start >= from && start + field.length <= to;
+    return inside ? text.slice(start - from, start - from + field.length) : field.toString('latin1');
+  });
+}

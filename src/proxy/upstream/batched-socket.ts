@@ -1,0 +1,111 @@
+import { EventEmitter } from 'node:events';
+import type { Socket } from 'node:net';
+import { Batch } from '../batch.ts';
+
+const READ_AHEAD_BYTES = 256 * 1024;
+
+/**
+ * The part of a socket that undici's HTTP/1.1 client uses. What arrives is announced once the event loop has read
+ * all its sockets (see `Batch`), and can be looked at first.
+ */
+export class BatchedSocket extends EventEmitter {
+  readonly #socket: Socket;
+  readonly #beforeReading: () => void;
+  readonly #chunks: Buffer[] = [];
+  #waitingBytes = 0;
+  #announcing = false;
+  /** `end`, `error` and `close` wait their turn behind the bytes that came before them. */
+  readonly #endings: [event: string, argument: unknown][] = [];
+  destroyed = false;
+  /** The error that was announced, not one that still waits behind unread bytes. */
+  errored: Error | undefined;
+
+  constructor(socket: Socket, beforeReading: () => void) {
+    super();
+    this.#socket = socket;
+    this.#beforeReading = beforeReading;
+    socket.on('drain', () => this.emit('drain'));
+    socket.on('data', this.#collect);
+    for (const event of ['end', 'error', 'close']) {
+      socket.on(event, (argument) => {
+        this.#endings.push([event, argument]);
+        // At once if possible, so that no request is written to a connection that is known to have ended.
+        this.#deliverEndings();
+      });
+    }
+  }
+
+  readonly #collect = (chunk: Buffer): void => {
+    this.#chunks.push(chunk);
+    this.#waitingBytes += chunk.length;
+    if (this.#waitingBytes > READ_AHEAD_BYTES) this.#socket.pause();
+    this.#announce();
+  };
+
+  read(): Buffer | null {
+    const chunk = this.#chunks.length > 1 ? Buffer.concat(this.#chunks.splice(0)) : this.#chunks.pop();
+    if (this.#socket.isPaused()) this.#socket.resume();
+    this.#waitingBytes = 0;
+    if (!chunk && this.#endings.length > 0) this.#announce();
+    return chunk ?? null;
+  }
+
+  unshift(chunk: Buffer): void {
+    if (chunk.length === 0) return;
+    this.#chunks.unshift(chunk);
+    this.#waitingBytes += chunk.length;
+  }
+
+  write(data: Buffer | string, encoding?: BufferEncoding): boolean {
+    return this.#socket.write(data, encoding);
+  }
+
+  cork(): void {
+    this.#socket.cork();
+  }
+
+  uncork(): void {
+    this.#socket.uncork();
+  }
+
+  destroy(error?: Error): void {
+    if (this.destroyed) return;
+    this.destroyed = true;
+    this.#chunks.length = 0;
+    if (error) this.#endings.unshift(['error', error]);
+    this.#socket.destroy();
+    this.#announce();
+  }
+
+  /** undici tells a stream by this method, and only destroys what it takes for one. */
+  pipe(): never {
+    throw new Error('a BatchedSocket cannot be piped');
+  }
+
+  #announce(): void {
+    if (!this.#announcing) BatchedSocket.#arrivals.add(this);
+    this.#announcing = true;
+  }
+
+  static readonly #arrivals = new Batch<BatchedSocket>((sockets) => {
+    for (const socket of sockets) socket.#deliver();
+  });
+
+  #deliver(): void {
+    this.#announcing = false;
+    if (this.#chunks.length > 0) {
+      this.#beforeReading();
+      this.emit('readable');
+    }
+    this.#deliverEndings();
+  }
+
+  #deliverEndings(): void {
+    while (this.#chunks.length === 0 && this.#endings.length > 0) {
+      const [event, argument] = this.#endings.shift() as [string, unknown];
+      if (event !== 'end') this.destroyed = true;
+      if (event === 'error') this.errored = argument as Error;
+      if (this.listenerCount(event) > 0) this.emit(event, argument);
+    }
+  }
+}
