@@ -55,11 +55,9 @@ export function checkHosts(hosts: readonly string[]): void {
     if (pattern.host === '*' || pattern.port === '*') refuse('it must name its hosts and ports');
     if (!isWildcard(pattern)) continue;
     const domain = pattern.host.slice(2);
+    const owner = getDomain(domain, { allowPrivateDomains: true });
     // Asking about a name one level down also finds suffixes that are listed as wildcards.
-    if (
-      getDomain(`any.${domain}`, { allowPrivateDomains: true }) !== getDomain(domain, { allowPrivateDomains: true }) ||
-      !domain.includes('.')
-    ) {
+    if (owner === null || owner !== getDomain(`any.${domain}`, { allowPrivateDomains: true })) {
       refuse(`${domain} is a public suffix, under which anyone can register a name`);
     }
     const shared = SHARED_DOMAINS.find(
