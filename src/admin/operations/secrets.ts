@@ -135,6 +135,8 @@ export const SECRET_OPERATIONS = {
         const next = applySettings(old, settings);
         const current = context.core.vault.valueAt(old, currentVersion(old));
         const wider = widenings(old, next);
+        // A stray space or blank line is named, or the right key would only be called another.
+        if (value) checkValue(value, name, old);
         if (wider.length > 0 && !value?.equals(current)) {
           const message = `This would widen "${name}" to ${wider.join(', ')}, which needs its current value again.`;
           if (value)

@@ -1,6 +1,6 @@
 import { type CommandSet, examples, repeatable } from '../command.ts';
 import { readTextFile } from '../input.ts';
-import { table } from '../output.ts';
+import { printable, table } from '../output.ts';
 
 export const policyCommands: CommandSet = (program, { output, call }) => {
   const group = program
@@ -51,6 +51,10 @@ export const policyCommands: CommandSet = (program, { output, call }) => {
     .addHelpText(...examples('standin policy show read-only-web > mine.yaml'))
     .action(async (name: string) => {
       const { stringify } = await import('yaml');
-      output.result(await call('policy.show', { name }), ({ policy }) => stringify(policy).trimEnd());
+      output.result(await call('policy.show', { name }), ({ policy }) =>
+        stringify(policy)
+          .trimEnd()
+          .replace(/[^\n]+/g, printable),
+      );
     });
 };
