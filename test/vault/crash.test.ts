@@ -1,0 +1,39 @@
+import { watch } from 'node:fs';
+import { expect, test } from 'vitest';
+import { standin, start } from '../support/cli.ts';
+import { tempFolder } from '../support/fixtures.ts';
+import { operatorOf } from '../support/standin.ts';
+
+/** Connects secrets without end, and prints the name of each once it is stored. */
+const WRITER = `
+  import { callAdmin } from ${JSON.stringify(new URL('../../dist/admin/client.js', import.meta.url))};
+  for (let count = 0; ; count++) {
+    const name = 's' + count;
+    await callAdmin(process.env, 'secret.connect', { name, value: 'value-of-' + name, hosts: ['a.test'], agents: ['bot'] });
+    console.log(name);
+  }`;
+
+// Counting file events spreads the kills over the first start and the writes after it, on a machine of any speed.
+test.each([2, 5, 10, 20, 35, 60, 110])(
+  'kill -9 after %i changes to the folder leaves a vault that opens',
+  async (count) => {
+    const env = { STANDIN_HOME: tempFolder() };
+    let seen = 0;
+    const watcher = watch(env.STANDIN_HOME, () => ++seen === count && writer.child.kill('SIGKILL'));
+    const writer = start(process.execPath, ['--input-type=module', '-e', WRITER], { env });
+    const { signal, stdout, stderr } = await writer.exited.finally(() => watcher.close());
+    expect({ signal, stderr }).toEqual({ signal: 'SIGKILL', stderr: '' });
+
+    const { secrets } = await operatorOf(env).admin('secret.list');
+    expect(secrets.map(({ name }) => name)).toEqual(expect.arrayContaining(stdout.match(/\w+/g) ?? []));
+    for (const { agents } of secrets) expect(agents).toEqual(['bot']);
+  },
+);
+
+test('commands that race on a new home with no server all take effect', async () => {
+  const env = { STANDIN_HOME: tempFolder() };
+  const names = ['a', 'b', 'c', 'd'];
+  const results = await Promise.all(names.map((name) => standin(['agent', 'add', name], { env })));
+  expect(results).toMatchObject(names.map(() => ({ code: 0, stderr: '' })));
+  expect((await operatorOf(env).admin('agent.list')).agents.map(({ name }) => name)).toEqual(names);
+});
