@@ -66,12 +66,14 @@ try {
   else if (error.exitCode === 0) output.result({ text: help.trimEnd() }, ({ text }) => text);
   else {
     if (help) output.note(help);
-    // `--key=VALUE` is how a key would end up in an error message.
+    // These messages quote what was typed, which may be a key that this process cannot recognise.
     const message = help
       ? 'A command is missing.'
       : error.message
           .replace(/^error: /, '')
           .replace(/(unknown option '[^=']*)=.*'/s, "$1'")
+          .replace(/ (argument|value) '.*'( from env '\w+')? is invalid/s, '$2 is invalid')
+          .replace(/^(unknown command|too many arguments.*got \d+:?) '?[^\s']{16,}.*/is, '$1')
           .replaceAll('\n', ' ');
     process.exitCode = output.fail(
       invalid('usage', message, `See: ${['standin', output.command, '--help'].filter(Boolean).join(' ')}`),
