@@ -14,6 +14,7 @@ import { type Endpoint, formatHost } from './policy/hosts.ts';
 import { DEFAULT_LIMITS, fitToDescriptors, type Limits } from './proxy/limits.ts';
 import { createProxy } from './proxy/proxy.ts';
 import { AddressGuard } from './proxy/upstream/address-guard.ts';
+import { CompanyProxy } from './proxy/upstream/company-proxy.ts';
 import { Dialer } from './proxy/upstream/dialer.ts';
 import { type Lookup, Resolver, systemLookup } from './proxy/upstream/resolver.ts';
 import { Plaintext } from './redact/plaintext.ts';
@@ -65,6 +66,9 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     const core = await Core.open({ home, env, redactor, log, openAuditStore: storeOnThread });
     undo.push(() => core.close());
     const limits = fitToDescriptors({ ...DEFAULT_LIMITS, ...options.limits });
+    const companyProxy = CompanyProxy.from(env);
+    if (companyProxy?.password) redactor.learn(companyProxy.password, "the upstream proxy's password");
+    if (companyProxy) log.info(`Requests leave through the upstream proxy ${formatHost(companyProxy.endpoint, null)}.`);
     const guard = new AddressGuard();
     const dialer = new Dialer({
       guard,
@@ -72,6 +76,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       // In a shell that has run `standin env`, the machine's roots include our own CA, which vouches for no API.
       roots: () => machineRoots(env).filter((root) => !certificatesIn(core.caCertificate).includes(root)),
       dialSeconds: limits.dialSeconds,
+      companyProxy,
     });
     const issue = await createIssuer(core.unsealAuthority());
     const proxy = createProxy({ vault: core.vault, audit: core.audit, redactor, log, limits, issue, dialer });

@@ -32,6 +32,8 @@ export interface Entry {
 export const OUTCOMES = [
   /** The API answered, with whatever status. */
   'forwarded',
+  /** A connection was passed on undecrypted. */
+  'tunneled',
   /** Standin said no. */
   'refused',
   /** The API could not be reached, or its reply broke off. */

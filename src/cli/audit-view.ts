@@ -37,8 +37,9 @@ function verdict({ outcome, status, code, refusedBy, secrets }: AuditRecord): st
     return `Standin forwarded it, and the API refused it with ${status}. ${status === 401 || status === 403 ? key : ''}`.trim();
   }
   return {
-    forwarded: `Standin forwarded it, and the API answered ${status}.`,
+    forwarded: `Standin forwarded it${status === null ? '' : `, and the API answered ${status}`}.`,
     failed: `It failed${code ? ` (${code})` : ''}.`,
+    tunneled: 'Standin passed the connection on undecrypted.',
     aborted: 'It was cut off before the reply ended.',
     changed: 'The change was made.',
     interrupted: 'Its outcome is not known.',

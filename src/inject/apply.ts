@@ -19,7 +19,12 @@ interface Splice {
 export function applyEdits(message: Message, edits: readonly Edit[]): Message {
   if (edits.length === 0) return message;
   const headers: (ByteString | undefined)[] = [...message.headers];
-  const splices: Record<'path' | 'query' | 'body', Splice[]> = { path: [], query: [], body: [] };
+  const splices: Record<'path' | 'query' | 'body' | 'message', Splice[]> = {
+    path: [],
+    query: [],
+    body: [],
+    message: [],
+  };
   const additions: [Slot, ByteString][] = [];
 
   for (const { credential, slot, offer } of edits) {
@@ -30,7 +35,8 @@ export function applyEdits(message: Message, edits: readonly Edit[]): Message {
       else if (offer) splices[offer.in].push({ ...offer, text: offer.in === 'body' ? bodyText('', message) : '' });
     } else if ('index' in offer) {
       headers[offer.index + 1] = headerValue(slot, value, offer.in === 'basic' ? offer.otherHalf : undefined);
-    } else if (offer.in === 'body') splices.body.push({ ...offer, text: bodyText(value, message) });
+    } else if (offer.in === 'body' || offer.in === 'message')
+      splices[offer.in].push({ ...offer, text: bodyText(value, message) });
     else
       splices[offer.in].push({
         ...offer,
@@ -44,7 +50,10 @@ export function applyEdits(message: Message, edits: readonly Edit[]): Message {
     if (slot.type === 'query') query = setQueryKey(query, slot.key, percentEncode(value));
     else setHeader(kept, slot.type === 'header' ? slot.name : 'Authorization', headerValue(slot, value, undefined));
   }
-  const body = message.body && { ...message.body, text: splice(message.body.text, splices.body) };
+  const body = message.body && {
+    ...message.body,
+    text: splice(message.body.text, [...splices.body, ...splices.message]),
+  };
   return { path: splice(message.path, splices.path), query, headers: kept, body };
 }
 
@@ -57,7 +66,7 @@ function headerValue(slot: Slot, value: ByteString, otherHalf: ByteString | unde
 }
 
 function bodyText(value: ByteString, { body }: Message): ByteString {
-  return body?.format === 'json' ? JSON.stringify(value) : percentEncode(value);
+  return body?.format === 'form' ? percentEncode(value) : JSON.stringify(value);
 }
 
 /** An empty header of the same name is filled, not repeated. */

@@ -8,19 +8,19 @@ import { type Placeholder, parsePlaceholder } from './placeholders.ts';
 import type { AgentRequest } from './request.ts';
 import { API_KEY_HEADERS, aroundValue, type Slot, spelledPlaceOf, VALUE_MARK } from './slots.ts';
 
+type FieldPart = 'query' | 'body' | 'message';
+
 /** Something a request carries in a slot or an auth header: a placeholder, or else a credential of its own. */
 export type Offer = { readonly place: string; readonly placeholder: Placeholder | undefined } & (
   | { readonly in: 'header'; readonly index: number; readonly name: string; readonly format: string }
   | { readonly in: 'basic'; readonly index: number; readonly name: string; readonly otherHalf: ByteString }
-  | { readonly in: 'query' | 'body'; readonly name: string; readonly start: number; readonly end: number }
+  | { readonly in: FieldPart; readonly name: string; readonly start: number; readonly end: number }
   | { readonly in: 'path'; readonly start: number; readonly end: number }
 );
 
 /** A field in another letter case may be a credential to one server, so it is seen, and content to another, so it is never filled. */
 export function liesIn(offer: Offer, slot: Slot): boolean {
-  return (
-    spelledPlaceOf(slot) === (offer.in === 'query' || offer.in === 'body' ? `${offer.in}:${offer.name}` : offer.place)
-  );
+  return spelledPlaceOf(slot) === ('start' in offer && 'name' in offer ? `${offer.in}:${offer.name}` : offer.place);
 }
 
 export const AUTH_HEADERS: ReadonlySet<string> = new Set([
@@ -38,6 +38,7 @@ export class Watchlist {
   readonly queryKeys = new Set<string>();
   readonly pathTemplates = new Set<string>();
   readonly bodyFields = new Set<string>();
+  readonly messageFields = new Set<string>();
 
   constructor(credentials: readonly Credential[]) {
     for (const slot of credentials.flatMap(({ slots, byPath }) => [
@@ -50,6 +51,7 @@ export class Watchlist {
       } else if (slot.type === 'query') this.queryKeys.add(slot.key.toLowerCase());
       else if (slot.type === 'path') this.pathTemplates.add(slot.template);
       else if (slot.type === 'body') this.bodyFields.add(slot.field.toLowerCase());
+      else if (slot.type === 'message') this.messageFields.add(slot.field.toLowerCase());
     }
   }
 }
@@ -57,6 +59,10 @@ export class Watchlist {
 export function findOffers(request: AgentRequest, watch: Watchlist): Offer[] | Refusal {
   const offers: Offer[] = [];
   const { headers, query, body } = request;
+  if (body?.format === 'message') {
+    addFields(offers, 'message', jsonFields(body.text, watch.messageFields) ?? []);
+    return offers;
+  }
   for (let index = 0; index < headers.length; index += 2) {
     const name = (headers[index] as string).toLowerCase();
     const formats = watch.headers.get(name);
@@ -76,7 +82,7 @@ export function findOffers(request: AgentRequest, watch: Watchlist): Offer[] | R
   return offers;
 }
 
-function addFields(offers: Offer[], part: 'query' | 'body', fields: readonly Field[]): void {
+function addFields(offers: Offer[], part: FieldPart, fields: readonly Field[]): void {
   const places = new Set<string>();
   for (const { name, value, start, end } of fields) {
     if (value === '') continue;

@@ -39,7 +39,8 @@ export function planInjection(request: AgentRequest, credentials: readonly Crede
 
   const candidates = credentials.map((credential) => candidateFor(credential, request.paths));
   const edits: Edit[] = [];
-  let carriesCredential = false;
+  // A WebSocket message has no headers to add one to.
+  let carriesCredential = request.body?.format === 'message';
   for (const offer of offers) {
     if (!offer.placeholder && !isGuarded(offer, candidates)) continue;
     carriesCredential = true;
@@ -80,7 +81,9 @@ function meetForeign(offer: Offer, candidates: readonly Candidate[]): Edit | Pla
     declares(candidate, offer),
   ) as Candidate;
   if (chosen.foreign === 'pass') return undefined;
-  const slot = chosen.slots.find((own) => liesIn(offer, own)) ?? chosen.slots.find(isAddable);
+  const slot =
+    chosen.slots.find((own) => liesIn(offer, own)) ??
+    (offer.in === 'message' ? undefined : chosen.slots.find(isAddable));
   const replaceable = chosen.foreign === 'replace' && chosen.scope !== 'outside' && isReplaceable(offer);
   return replaceable && slot ? edit(chosen, slot, offer) : refuse(foreignCredential(offer, chosen));
 }

@@ -14,8 +14,9 @@ export interface Message {
   readonly body?: BufferedBody | undefined;
 }
 
+/** A request's body, or one WebSocket message. */
 export interface BufferedBody {
-  readonly format: 'json' | 'form';
+  readonly format: 'json' | 'form' | 'message';
   readonly text: ByteString;
 }
 

@@ -45,6 +45,8 @@ export const slotSchema = z.discriminatedUnion('type', [
       .refine(marksValueOnce, `a path slot holds ${VALUE_MARK} exactly once`),
   }),
   z.strictObject({ type: z.literal('body'), field: fieldPath }),
+  /** A field of a WebSocket message that is JSON text. */
+  z.strictObject({ type: z.literal('message'), field: fieldPath }),
 ]);
 
 /** A place in a request where a secret's value may go. */
@@ -62,7 +64,8 @@ export function placeOf(slot: Slot): string {
     case 'path':
       return `path:${slot.template}`;
     case 'body':
-      return `body:${slot.field.toLowerCase()}`;
+    case 'message':
+      return `${slot.type}:${slot.field.toLowerCase()}`;
   }
 }
 

@@ -77,3 +77,12 @@ export function namesHost(policy: HostPolicy, action: Action): boolean {
 export function namesPath(policy: HostPolicy, action: Action, named: PathPattern): boolean {
   return anyAllowRule(policy, action, ({ path }) => path !== undefined && named.touches([path.source]));
 }
+
+/**
+ * The rule under which a CONNECT is passed on undecrypted. A deny above it can hold only if requests are seen, and
+ * an allow of everything above it matches first, so either has the host intercepted after all.
+ */
+export function tunnelRule({ rules }: HostPolicy): CompiledRule | undefined {
+  const first = rules.find(({ rule }) => rule.action !== 'allow' || !(rule.methods || rule.path));
+  return first?.rule.action === 'tunnel' ? first : undefined;
+}

@@ -47,12 +47,16 @@ export const ruleSchema = z
     host: hostSchema,
     methods: z.array(methodSchema).min(1).optional(),
     path: pathSchema.optional(),
-    action: choice(['allow', 'deny']),
+    action: choice(['allow', 'deny', 'tunnel']),
     private: z.boolean().optional(),
   })
   .refine((rule) => !(rule.private && /^\*(:|$)/.test(rule.host)), {
     path: ['private'],
     error: 'private addresses are allowed host by host, not for "*"',
+  })
+  .refine((rule) => rule.action !== 'tunnel' || !(rule.methods || rule.path), {
+    path: ['action'],
+    error: 'a tunnel is not decrypted, so its rule cannot name methods or a path',
   });
 
 export const MAX_RULES = 10_000;

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import type { Problem, Refusal } from '../errors.ts';
 import type { RawHeaders } from '../inject/request.ts';
@@ -30,6 +31,8 @@ export interface Call {
   readonly source: string;
   readonly tunnel: Tunnel | undefined;
   readonly version: string;
+  /** What the client wants its connection turned into. */
+  readonly upgrade: 'websocket' | 'tunnel' | undefined;
   readonly method: string;
   readonly target: ByteString;
   readonly headers: RawHeaders;
@@ -47,4 +50,6 @@ export interface Call {
   end(chunk: Buffer, trailers: RawHeaders): void;
   /** Breaks the reply off in a way that the client cannot take for its end. */
   abort(): void;
+  /** Grants the upgrade, and hands the connection over. */
+  switchProtocols(status: number, headers: RawHeaders): Socket;
 }

@@ -1,12 +1,13 @@
 import type { Audit } from '../audit/audit.ts';
-import { type Entry, formatId, type Outcome, type Result } from '../audit/record.ts';
+import { type Entry, formatId, type Outcome, type Result, type Use } from '../audit/record.ts';
 import { type Problem, type Refusal, toProblem } from '../errors.ts';
+import { headerValues } from '../inject/request.ts';
 import type { Log } from '../log.ts';
 import type { Redactor } from '../redact/redactor.ts';
 import type { Scrubber } from '../redact/scrubber.ts';
 import type { Call, CallWatcher } from './call.ts';
 import type { Limits } from './limits.ts';
-import type { Quota } from './quota.ts';
+import { overLimit, type Quota } from './quota.ts';
 import { parseTarget, type Target } from './read-call.ts';
 import { AUDIT_UNAVAILABLE, malformed, renderRefusal } from './refusals.ts';
 
@@ -25,7 +26,8 @@ export interface Surroundings {
 /** The work under way for an exchange. */
 export interface Flow {
   resume(): void;
-  abort(): void;
+  /** With the problem, unless it is the client that left. */
+  abort(problem?: Problem): void;
 }
 
 type Draft<T> = { -readonly [K in keyof T]: T[K] };
@@ -44,6 +46,8 @@ export class Exchange implements CallWatcher {
   sent = false;
   /** Set once the head of the API's reply has gone to the client. */
   status: number | undefined;
+  /** A WebSocket or a tunnel has no other end than that of its connection. */
+  endsWithConnection = false;
   flow: Flow | undefined;
   scrubber: Scrubber | undefined;
   /** Judges the call again after an admin change. */
@@ -84,11 +88,29 @@ export class Exchange implements CallWatcher {
     return refusal;
   }
 
-  /** Held until the exchange ends. */
+  /** Held until it is released, or the exchange ends. */
   reserve(bytes: number): Refusal | undefined {
     const refusal = this.#around.memory.take(this.#holder as string, bytes);
     if (!refusal) this.#memory += bytes;
     return refusal;
+  }
+
+  release(bytes: number): void {
+    if (this.closed || bytes === 0) return;
+    this.#memory -= bytes;
+    this.#around.memory.release(this.#holder as string, bytes);
+  }
+
+  /** Reserves `more` bytes for a message that is now `total` long, or refuses the call and says false. */
+  holdMessage(more: number, total: number): boolean {
+    const { messageBytes } = this.limits;
+    const refusal = this.closed
+      ? undefined
+      : total > messageBytes
+        ? overLimit(502, 'messageBytes', messageBytes)
+        : this.reserve(more);
+    if (refusal) this.refuse(refusal);
+    return !this.closed;
   }
 
   /** Runs `next` once the entry is in the journal, and never otherwise. */
@@ -97,6 +119,18 @@ export class Exchange implements CallWatcher {
       if (error) this.refuse(AUDIT_UNAVAILABLE);
       else if (!this.closed) this.guard(next);
     });
+  }
+
+  /** Writes a record of its own for a WebSocket message that carries secrets, or refuses the call and says false. */
+  recordMessage(uses: readonly Use[]): boolean {
+    const { audit } = this.#around;
+    const id = audit.begin(
+      { ...this.entry, method: 'MESSAGE', uses },
+      (error) => error && this.refuse(AUDIT_UNAVAILABLE),
+    );
+    audit.end(id, { outcome: 'forwarded' });
+    audit.flush();
+    return !this.closed;
   }
 
   /** A fault in Standin itself ends this call, not the process. */
@@ -125,7 +159,7 @@ export class Exchange implements CallWatcher {
     const outcome = problem.status >= 500 ? 'failed' : this.sent ? 'aborted' : 'refused';
     if (outcome === 'failed') this.#around.log.warn({ agent: this.entry.agent, host: this.entry.host, code }, message);
     this.#end(outcome, this.status ?? problem.status, problem);
-    this.flow?.abort();
+    this.flow?.abort(problem);
     if (this.status === undefined) this.#answer(problem, this.#id);
     else this.call.abort();
   }
@@ -146,12 +180,17 @@ export class Exchange implements CallWatcher {
   onGone(reason: string): void {
     if (this.closed) return;
     if (this.#id === undefined) return this.refuse(malformed(`it broke off. ${reason.replace(/\.$/, '')}`));
-    this.#end('aborted', this.status, { message: reason });
+    if (this.endsWithConnection)
+      this.#end(this.call.upgrade === 'tunnel' ? 'tunneled' : 'forwarded', this.status, { message: reason });
+    else this.#end('aborted', this.status, { message: reason });
     this.flow?.abort();
   }
 
   #answer(problem: Problem, id: number): void {
-    const { headers, body } = renderRefusal(problem, formatId(id), this.#around.redactor);
+    const grpc =
+      this.call.version === '2' &&
+      /^application\/grpc($|[+;])/i.test(headerValues(this.call.headers, 'content-type')[0] ?? '');
+    const { headers, body } = renderRefusal(problem, formatId(id), this.#around.redactor, grpc);
     this.call.head(problem.status, '', headers);
     this.call.end(body, []);
   }

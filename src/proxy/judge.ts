@@ -1,13 +1,14 @@
 import type { Refusal } from '../errors.ts';
 import { type Edit, planInjection } from '../inject/plan.ts';
 import type { AgentRequest } from '../inject/request.ts';
-import { allowsPrivate, decide, namesHost, namesPath } from '../policy/decide.ts';
+import { allowsPrivate, decide, namesHost, namesPath, tunnelRule } from '../policy/decide.ts';
 import {
   blockedByDefault,
   blockedByRule,
   cleartextCredential,
   credentialNotFound,
   mintsCredential,
+  tunnelWithdrawn,
 } from './refusals.ts';
 import type { Route } from './snapshot.ts';
 
@@ -26,9 +27,16 @@ export type Judgement = Permit | { readonly refusal: Refusal; readonly rule: str
 /** Whether a request may go, and with which secrets. Pure: the same route and request always get the same answer. */
 export function judge(route: Route, request: AgentRequest, secure: boolean): Judgement {
   const { policy, credentials } = route;
+  if (request.methods[0] === 'CONNECT') {
+    const by = tunnelRule(policy);
+    return by ? permit(route, request, by.name, []) : { rule: undefined, refusal: tunnelWithdrawn(route) };
+  }
   const verdict = decide(policy, request);
   const rule = typeof verdict.by === 'object' ? verdict.by.name : undefined;
   if (!verdict.allowed && verdict.by !== 'default') return { rule, refusal: blockedByRule(route, verdict.by) };
+
+  // A tunnelled host is never injected, also when a call arrives as a plain request, or is intercepted for the sake of a deny rule.
+  if (typeof verdict.by === 'object' && verdict.by.rule.action === 'tunnel') return permit(route, request, rule, []);
 
   const plan = planInjection(request, credentials, route.watch);
   if (plan.kind === 'refuse') return { rule, refusal: plan.refusal };
@@ -52,7 +60,12 @@ export function judge(route: Route, request: AgentRequest, secure: boolean): Jud
   );
   if (mint) return { rule, refusal: mintsCredential(route, mint) };
 
-  const allowPrivate = credentials.some((credential) => credential.allowPrivate) || allowsPrivate(policy, request);
+  return permit(route, request, rule, edits);
+}
+
+function permit(route: Route, request: AgentRequest, rule: string | undefined, edits: readonly Edit[]): Permit {
+  const allowPrivate =
+    route.credentials.some((credential) => credential.allowPrivate) || allowsPrivate(route.policy, request);
   return { rule, route, edits, allowPrivate, ca: trustedCa(route, edits) };
 }
 

@@ -11,11 +11,15 @@ export const DEFAULT_LIMITS = {
   /** Requests in flight. */
   streams: 32_768,
   streamsPerAgent: 8192,
+  /** What an HTTP/2 client is told it may open at once. */
+  streamsPerConnection: 1000,
   idleUpstreamConnections: 1024,
   headerBytes: 64 * 1024,
   /** One request body that has to be read whole because it may hold a slot. */
   bufferedBodyBytes: 8 * MiB,
-  /** Buffered bodies and decompression windows together. */
+  /** One WebSocket message, or one compressed gRPC message, on a host with a secret. */
+  messageBytes: 64 * MiB,
+  /** Buffered bodies, unfinished messages and decompression windows together. */
   memoryBytes: 1536 * MiB,
   memoryBytesPerAgent: 512 * MiB,
   /** Decoded bytes per compressed byte, once past 16 MiB. gzip itself stops near 1,030. */

@@ -1,25 +1,34 @@
+import type { Use } from '../audit/record.ts';
 import { Refusal } from '../errors.ts';
 import { applyEdits } from '../inject/apply.ts';
 import type { Edit } from '../inject/plan.ts';
-import { withHeader, withoutHeaders } from '../inject/request.ts';
+import { withoutHeaders } from '../inject/request.ts';
 import { placeOf } from '../inject/slots.ts';
 import { Scrubber } from '../redact/scrubber.ts';
 import { Batch } from './batch.ts';
 import { bodyFormat, bufferBody } from './buffer-body.ts';
 import type { Call } from './call.ts';
-import { offerFor } from './decoder.ts';
 import { Exchange, type Surroundings } from './exchange.ts';
 import { identify, tokenDigestIn } from './identify.ts';
 import { judge, type Permit } from './judge.ts';
 import { type CheckedRequest, checkRequest, findLeak } from './read-call.ts';
-import { grantRevoked } from './refusals.ts';
-import { Relay } from './relay.ts';
+import { grantRevoked, verifiedByAnotherCa } from './refusals.ts';
+import { withReadableOffers } from './reply/decoder.ts';
+import { Relay } from './reply/relay.ts';
 import type { Snapshot } from './snapshot.ts';
 import type { Pool } from './upstream/pool.ts';
 
+/** A call that has been read, and what it has been given so far. */
+interface Case {
+  readonly exchange: Exchange;
+  readonly token: string;
+  request: CheckedRequest;
+  edits: readonly Edit[];
+}
+
 /**
  * The one way through the proxy: identify, decide, record, inject, forward, scrub, record the outcome.
- * Every step that a secret passes through starts in this file.
+ * Every step that a secret passes through starts in this file, for every protocol.
  */
 export class Pipeline {
   readonly #around: Surroundings;
@@ -62,61 +71,86 @@ export class Pipeline {
     const request =
       exchange.admit(agent.name) ?? checkRequest(call, leak?.target ?? target, leak?.headers ?? call.headers);
     if (request instanceof Refusal) return exchange.refuse(request);
-    this.#decide(exchange, token, request);
+    const open: Case = { exchange, token, request, edits: [] };
+    exchange.recheck = () => this.#recheck(open);
+    this.#decide(open);
   }
 
-  #decide(exchange: Exchange, token: string, request: CheckedRequest): void {
-    const permit = this.#permit(exchange, token, request);
+  #decide(open: Case): void {
+    const { exchange, request } = open;
+    const permit = this.#permit(open, request);
     if (!permit) return;
-    if (permit.route.watch.bodyFields.size > 0 && !request.body && bodyFormat(request)) {
-      exchange.recheck = () => this.#recheck(exchange, token, request, []);
-      return bufferBody(exchange, request, (body) => this.#decide(exchange, token, { ...request, body }));
+    const { watch, echoes } = permit.route;
+    if (watch.bodyFields.size > 0 && !request.body && !exchange.call.upgrade && bodyFormat(request)) {
+      return bufferBody(exchange, request, (body) => {
+        open.request = { ...request, body };
+        this.#decide(open);
+      });
     }
-    exchange.entry.uses = permit.edits.map(({ credential, slot }) => ({
-      secret: credential.name,
-      version: credential.version,
-      slot: placeOf(slot),
-    }));
-    exchange.recheck = () => this.#recheck(exchange, token, request, permit.edits);
-    exchange.scrubber = permit.route.echoes && new Scrubber(permit.route.echoes);
-    exchange.record(() => this.#forward(exchange, request, permit));
+    open.edits = permit.edits;
+    exchange.entry.uses = permit.edits.map(useOf);
+    if (echoes && exchange.call.upgrade !== 'tunnel') exchange.scrubber = new Scrubber(echoes);
+    exchange.record(() => this.#forward(open, permit));
   }
 
   /** Identity, policy and the placeholder rules, by the snapshot of this moment. Refuses the call if any says no. */
-  #permit(exchange: Exchange, token: string, request: CheckedRequest): Permit | undefined {
+  #permit({ exchange, token }: Case, request: CheckedRequest): Permit | undefined {
     const { agent, refusal } = identify(this.#snapshot, token, true);
     if (refusal) return void exchange.refuse(refusal);
     const judgement = judge(this.#snapshot.route(agent, request.endpoint), request, request.secure);
     exchange.entry.rule = judgement.rule;
-    if (judgement.refusal) return void exchange.refuse(judgement.refusal);
-    return judgement;
+    return judgement.refusal ? void exchange.refuse(judgement.refusal) : judgement;
   }
 
-  #forward(exchange: Exchange, request: CheckedRequest, { edits, allowPrivate, ca, route }: Permit): void {
-    let { path, query, headers, body } = applyEdits(request, edits);
-    const accepted = request.noted.get('accept-encoding');
-    if (route.echoes && accepted !== undefined) headers = withHeader(headers, 'Accept-Encoding', offerFor(accepted));
-    if (body) headers = withoutHeaders(headers, ['content-length']);
-
+  #forward(open: Case, { edits, allowPrivate, ca, route }: Permit): void {
+    const { exchange, request } = open;
+    const { call } = exchange;
+    const webSocket = call.upgrade === 'websocket';
+    const swapsMessages = webSocket && route.watch.messageFields.size > 0;
     const relay = new Relay(
       exchange,
       edits.some(({ credential }) => !credential.passCookies),
+      swapsMessages ? (payload, isText) => (isText ? this.#swapMessage(open, payload, ca) : payload) : undefined,
     );
     exchange.flow = relay;
-    this.#pool.send(
-      { agent: route.agent.name, endpoint: request.endpoint, secure: request.secure, allowPrivate, ca },
-      {
-        method: exchange.call.method,
-        target: query === undefined ? path : `${path}?${query}`,
-        headers,
-        body: body ? Buffer.from(body.text, 'latin1') : exchange.call.body(),
-      },
-      relay,
-    );
+    const destination = {
+      agent: route.agent.name,
+      endpoint: request.endpoint,
+      secure: request.secure,
+      allowPrivate,
+      ca,
+    };
+    if (call.upgrade === 'tunnel') return this.#pool.open(destination, relay);
+
+    const { path, query, headers, body } = applyEdits(request, edits);
+    const offered = exchange.scrubber ? withReadableOffers(headers, request.noted) : headers;
+    const outbound = {
+      protocol: call.version === '2' ? 'h2' : 'http/1.1',
+      webSocket,
+      method: call.method,
+      target: query === undefined ? path : `${path}?${query}`,
+      headers: body ? withoutHeaders(offered, ['content-length']) : offered,
+      body: body ? Buffer.from(body.text, 'latin1') : call.body(),
+    } as const;
+    this.#pool.send(destination, outbound, relay);
   }
 
-  #recheck(exchange: Exchange, token: string, request: CheckedRequest, edits: readonly Edit[]): void {
-    const route = this.#permit(exchange, token, request)?.route;
+  /** A WebSocket message that may hold a slot is decided, recorded and injected like a request. */
+  #swapMessage(open: Case, payload: Buffer, verifiedBy: string | undefined): Buffer | undefined {
+    const message = { ...open.request, body: { format: 'message', text: payload.toString('latin1') } } as const;
+    const permit = this.#permit(open, message);
+    if (!permit || permit.edits.length === 0) return permit && payload;
+    if (verifiedBy !== undefined && permit.ca !== verifiedBy)
+      return void open.exchange.refuse(verifiedByAnotherCa(permit.route));
+    if (!open.exchange.recordMessage(permit.edits.map(useOf))) return undefined;
+    const isNew = ({ credential }: Edit): boolean => !open.edits.some((old) => old.credential.name === credential.name);
+    open.edits = [...open.edits, ...permit.edits.filter(isNew)];
+    return Buffer.from(applyEdits(message, permit.edits).body?.text as string, 'latin1');
+  }
+
+  #recheck(open: Case): void {
+    const { exchange, edits } = open;
+    const route = this.#permit(open, open.request)?.route;
     if (!route) return;
     // A plain placeholder may now mean another secret, and still this stream runs on the one that was taken away.
     const lost = edits.find(({ credential }) => !route.credentials.some(({ name }) => name === credential.name));
@@ -124,3 +158,9 @@ export class Pipeline {
     if (exchange.scrubber && route.echoes) exchange.scrubber.matcher = route.echoes;
   }
 }
+
+const useOf = ({ credential, slot }: Edit): Use => ({
+  secret: credential.name,
+  version: credential.version,
+  slot: placeOf(slot),
+});

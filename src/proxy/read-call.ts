@@ -1,4 +1,4 @@
-import { Refusal } from '../errors.ts';
+import type { Refusal } from '../errors.ts';
 import { AMBIGUOUS_PATH } from '../inject/plan.ts';
 import { type AgentRequest, listItems, type RawHeaders, withoutHeaders } from '../inject/request.ts';
 import { type Endpoint, formatHost, parseEndpoint } from '../policy/hosts.ts';
@@ -8,7 +8,7 @@ import type { ByteString } from '../redact/plaintext.ts';
 import { Scrubber } from '../redact/scrubber.ts';
 import type { Call } from './call.ts';
 import { splitHeaders } from './hop-by-hop.ts';
-import { hostMismatch, malformed } from './refusals.ts';
+import { hostMismatch, malformed, REQUEST_TRAILERS } from './refusals.ts';
 
 /** A request line taken apart. The endpoint is absent if neither the line nor a tunnel gives a valid one. */
 export interface Target {
@@ -28,7 +28,8 @@ export interface CheckedRequest extends AgentRequest {
 const ABSOLUTE_FORM = /^http(s?):\/\/([^/?#]*)(.*)$/is;
 const METHOD_OVERRIDES = ['x-http-method-override', 'x-http-method', 'x-method-override'];
 
-export function parseTarget({ target, tunnel }: Pick<Call, 'target' | 'tunnel'>): Target {
+export function parseTarget({ target, tunnel, upgrade }: Call): Target {
+  if (upgrade === 'tunnel') return { endpoint: parseEndpoint(target), secure: false, path: '', query: undefined };
   let { endpoint, secure = false } = tunnel ?? {};
   let rest = target;
   const absolute = target.startsWith('/') ? null : ABSOLUTE_FORM.exec(target);
@@ -72,6 +73,19 @@ export function checkRequest(call: Call, target: Target, rawHeaders: RawHeaders)
   const { endpoint, secure, path, query } = target;
   if (!endpoint)
     return malformed('the request line needs a full http or https URL with a valid host, or a CONNECT before it');
+  if (call.upgrade === 'tunnel') {
+    return {
+      endpoint,
+      secure,
+      noted: new Map(),
+      methods: ['CONNECT'],
+      paths: ['/'],
+      path,
+      query,
+      headers: [],
+      body: undefined,
+    };
+  }
   if (!path.startsWith('/') || call.target.includes('#')) return malformed('the request target is not a path');
 
   const { endToEnd: headers, noted } = splitHeaders(rawHeaders);
@@ -85,8 +99,9 @@ export function checkRequest(call: Call, target: Target, rawHeaders: RawHeaders)
     if (call.version !== '1.0') return malformed('there is no Host header');
     headers.unshift('Host', usualHost);
   } else if (host !== usualHost) {
-    if (host.includes(',')) return malformed('there is more than one Host header');
-    if (!sameEndpoint(parseEndpoint(host, endpoint.port), endpoint)) return hostMismatch('The Host header', endpoint);
+    if (host.includes(',') && call.version !== '2') return malformed('there is more than one Host header');
+    if (!sameEndpoint(parseEndpoint(host, endpoint.port), endpoint))
+      return hostMismatch(call.version === '2' ? ':authority or Host' : 'The Host header', endpoint);
   }
 
   const unsupported = unsupportedFraming(noted);
@@ -109,11 +124,5 @@ function unsupportedFraming(noted: ReadonlyMap<string, string>): Refusal | undef
   const isNot = (name: string, only: string): boolean => (noted.get(name)?.toLowerCase() ?? only) !== only;
   if (isNot('transfer-encoding', 'chunked')) return malformed('the only Transfer-Encoding that is relayed is chunked');
   if (isNot('expect', '100-continue')) return malformed('the only Expect that is understood is 100-continue', 417);
-  if (!noted.has('trailer')) return undefined;
-  return new Refusal(
-    501,
-    'request_trailers',
-    'Trailers on a request cannot be relayed.',
-    'Send those fields as headers.',
-  );
+  return noted.has('trailer') ? REQUEST_TRAILERS : undefined;
 }

@@ -3,17 +3,32 @@ import { type Problem, Refusal } from '../errors.ts';
 import type { Placeholder } from '../inject/placeholders.ts';
 import type { CompiledRule } from '../policy/decide.ts';
 import { type Endpoint, formatHost, isLoopbackName } from '../policy/hosts.ts';
+import { percentEncode } from '../redact/escapes.ts';
+import { toBytes } from '../redact/plaintext.ts';
 import type { Redactor } from '../redact/redactor.ts';
 import { shellQuote } from '../shell.ts';
 import type { Route } from './snapshot.ts';
+
+/** INVALID_ARGUMENT, PERMISSION_DENIED, RESOURCE_EXHAUSTED and UNAVAILABLE. The rest are INTERNAL. */
+const GRPC_STATUS: Record<number, string> = { 400: '3', 403: '7', 429: '8', 502: '14', 503: '14', 504: '14' };
 
 /** The one way a problem becomes a reply to an agent. */
 export function renderRefusal(
   problem: Problem,
   requestId: string,
   redactor: Redactor,
+  grpc = false,
 ): { headers: string[]; body: Buffer } {
   const { status, code, message, fix, retriable } = problem;
+  if (grpc) {
+    // A gRPC client would read a JSON body as a broken message, and show that in place of the reason.
+    const text = percentEncode(toBytes(redactor.mask(`${code}: ${message} Fix: ${fix}`)), /[^ -$&-~]/g);
+    const headers = ['X-Standin-Error', code, 'X-Standin-Request-Id', requestId, 'Content-Type', 'application/grpc'];
+    return {
+      headers: [...headers, 'grpc-status', GRPC_STATUS[status] ?? '13', 'grpc-message', text],
+      body: Buffer.alloc(0),
+    };
+  }
   // git and others answer the challenge on the same connection, and some cannot skip a body to do so.
   const body = Buffer.from(
     status === 407 ? '' : `${redactor.stringify({ error: code, message, fix, retriable, request_id: requestId })}\n`,
@@ -141,6 +156,29 @@ export const grantRevoked = ({ agent }: Route, secret: string): Refusal =>
     `Agent "${agent.name}" lost secret "${secret}" during the call.`,
     `standin agent grant ${agent.name} ${secret}`,
   );
+
+export const tunnelWithdrawn = ({ agent, endpoint }: Route): Refusal =>
+  new Refusal(
+    403,
+    'blocked_by_policy',
+    `No rule allows a tunnel to ${formatHost(endpoint)} any more.`,
+    allowCommand(agent.name, endpoint, ' --tunnel'),
+  );
+
+export const verifiedByAnotherCa = ({ endpoint }: Route): Refusal =>
+  new Refusal(
+    403,
+    'upstream_untrusted',
+    `This connection to ${formatHost(endpoint)} was verified by a CA that the message's secret does not trust.`,
+    'Give the secrets of this host the same --upstream-ca.',
+  );
+
+export const REQUEST_TRAILERS = new Refusal(
+  501,
+  'request_trailers',
+  'Trailers on a request cannot be relayed.',
+  'Send those fields as headers.',
+);
 
 function enableCommand(agent: string, secret: { name: string; disabled: boolean }): string {
   return secret.disabled ? `standin secret enable ${secret.name}` : `standin agent grant ${agent} ${secret.name}`;

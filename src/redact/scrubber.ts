@@ -14,15 +14,16 @@ export class Scrubber {
   /** `matcher` is replaced when a key is rotated during the reply. */
   constructor(public matcher: Matcher) {}
 
-  /** What can be passed on now. With `finished`, the chunk ends a message and nothing is held back. */
-  push(chunk: Buffer, finished = false): Buffer {
+  /** What can be passed on now. The chunk's first `finished` bytes end a message, and are not held back. */
+  push(chunk: Buffer, finished = 0): Buffer {
     const text = this.#heldText + chunk.toString('latin1');
     const matches = this.matcher.find(text);
     let bytes = chunk;
     if (matches.length > 0 || this.#held.length > 0) bytes = blankOut(Buffer.concat([this.#held, chunk]), matches);
     for (const { owner } of matches) this.#note(owner);
 
-    const cut = finished ? text.length : this.matcher.unfinishedFrom(text);
+    const unfinished = finished === chunk.length && finished > 0 ? text.length : this.matcher.unfinishedFrom(text);
+    const cut = finished > 0 ? Math.max(unfinished, this.#heldText.length + finished) : unfinished;
     this.#heldText = text.slice(cut);
     this.#held = cut === text.length ? EMPTY : bytes.subarray(cut);
     return cut === text.length ? bytes : bytes.subarray(0, cut);

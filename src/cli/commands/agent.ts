@@ -78,16 +78,29 @@ export const agentCommands: CommandSet = (program, { output, call }) => {
     .option('--method <method>', 'only this method; repeatable', repeatable)
     .option('--path <pattern>', 'only these paths')
     .option('--private', 'the host may be a private or loopback address')
+    .option('--tunnel', 'pass its connections on without decrypting them, for clients that pin certificates')
     .addHelpText(
       ...examples(
         "standin agent allow bot '*.wikipedia.org' --method GET",
         'standin agent allow bot localhost:11434 --private',
       ),
     )
-    .action(async (agent: string, host: string, flags: { method?: string[]; path?: string; private?: boolean }) => {
-      const rule = { host, methods: flags.method, path: flags.path, action: 'allow', private: flags.private };
-      output.result(await call('agent.allow', { agent, rule }), details);
-    });
+    .action(
+      async (
+        agent: string,
+        host: string,
+        flags: { method?: string[]; path?: string; private?: boolean; tunnel?: boolean },
+      ) => {
+        const rule = {
+          host,
+          methods: flags.method,
+          path: flags.path,
+          action: flags.tunnel ? 'tunnel' : 'allow',
+          private: flags.private,
+        };
+        output.result(await call('agent.allow', { agent, rule }), details);
+      },
+    );
 
   group
     .command('disallow <agent> <host>')

@@ -27,7 +27,7 @@ const withFilters = (command: Command): Command =>
   command
     .option('--agent <name>', "only this agent's requests")
     .option('--host <host[:port]>', 'only requests to this host')
-    .option('--outcome <outcome>', 'forwarded, refused, failed, aborted, changed or interrupted');
+    .option('--outcome <outcome>', 'forwarded, tunneled, refused, failed, aborted, changed or interrupted');
 
 export const auditCommands: CommandSet = (program, cli) => {
   const { output, call } = cli;

@@ -16,6 +16,7 @@ export interface SettingFlags
   query?: string[];
   pathSlot?: string[];
   bodyField?: string[];
+  messageField?: string[];
   foreignOn?: string;
   upstreamCa?: string | false;
 }
@@ -48,6 +49,7 @@ export function withSettingFlags(command: Command): Command {
     .option('--query <key>', 'slot: a query key', repeatable)
     .option('--path-slot <template>', "slot: the start of the path, as '/bot{value}/'", repeatable)
     .option('--body-field <field>', 'slot: a JSON or form field, as token or auth.token', repeatable)
+    .option('--message-field <field>', 'slot: a field of a JSON WebSocket message, as d.token', repeatable)
     .option('--placeholder-only', 'add the key only where a placeholder asks for it')
     .option('--no-placeholder-only', 'also add it to requests with no credential')
     .addOption(
@@ -72,6 +74,7 @@ export function settingsFrom(flags: SettingFlags): Settings {
     ...(flags.query ?? []).map((key): Slot => ({ type: 'query', key })),
     ...(flags.pathSlot ?? []).map((template): Slot => ({ type: 'path', template })),
     ...(flags.bodyField ?? []).map((field): Slot => ({ type: 'body', field })),
+    ...(flags.messageField ?? []).map((field): Slot => ({ type: 'message', field })),
   ];
   const [, host, path] = /^([^/]+)?(\/.*)?$/s.exec(flags.foreignOn ?? '') ?? [];
   return {
@@ -99,6 +102,7 @@ export function describeSlot(slot: Slot): string {
     case 'path':
       return `path ${slot.template}`;
     case 'body':
-      return `body ${slot.field}`;
+    case 'message':
+      return `${slot.type} ${slot.field}`;
   }
 }

@@ -24,6 +24,8 @@ export class Connection {
   challenges = 0;
   bytesSeen = 0;
   activeAt = performance.now();
+  /** Closes in good order, after what has been written. */
+  finish = (): void => this.socket.destroySoon();
   readonly #tcp: Socket;
 
   constructor(
@@ -40,7 +42,9 @@ export class Connection {
   }
 
   reset(): void {
-    if (!this.#tcp.destroyed) this.#tcp.resetAndDestroy();
+    // A reset fails, and leaves the descriptor open, once a shutdown has begun.
+    if (this.socket.writable) this.#tcp.resetAndDestroy();
+    else this.socket.destroy();
   }
 
   /** A call has been answered. */
@@ -48,12 +52,12 @@ export class Connection {
     const index = this.calls.indexOf(call);
     if (index === this.calls.length - 1) this.calls.pop();
     else if (index >= 0) this.calls.splice(index, 1);
-    if (this.closing && this.calls.length === 0) this.socket.destroySoon();
+    if (this.closing && this.calls.length === 0) this.finish();
   }
 
   closeWhenDone(): void {
     this.closing = true;
-    if (this.calls.length === 0) this.socket.destroySoon();
+    if (this.calls.length === 0) this.finish();
   }
 }
 

@@ -1,9 +1,11 @@
 import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
+import type { Socket } from 'node:net';
 import { PassThrough, type Readable } from 'node:stream';
 import type { Refusal } from '../../errors.ts';
 import { headerPairs, headerValues, isHeader, type RawHeaders, withoutHeaders } from '../../inject/request.ts';
 import { Batch } from '../batch.ts';
 import type { Call, CallWatcher, Tunnel } from '../call.ts';
+import { REQUEST_TRAILERS } from '../refusals.ts';
 import type { Connection } from './connections.ts';
 import { rawHead } from './raw-reply.ts';
 
@@ -14,6 +16,7 @@ export class Http1Call implements Call {
   readonly source: string;
   readonly tunnel: Tunnel | undefined;
   readonly version: string;
+  readonly upgrade: Call['upgrade'];
   readonly method: string;
   readonly target: string;
   readonly headers: RawHeaders;
@@ -29,7 +32,12 @@ export class Http1Call implements Call {
   #last: Buffer | undefined;
   #watchingDrain = false;
 
-  constructor(request: IncomingMessage, response: ServerResponse, connection: Connection, awaitsContinue: boolean) {
+  constructor(
+    request: IncomingMessage,
+    response: ServerResponse,
+    connection: Connection,
+    wish?: 'continue' | Call['upgrade'],
+  ) {
     this.source = connection.source;
     this.tunnel = connection.tunnel;
     this.version = request.httpVersion;
@@ -39,7 +47,8 @@ export class Http1Call implements Call {
     this.#request = request;
     this.#response = response;
     this.#connection = connection;
-    this.#awaitsContinue = awaitsContinue;
+    this.#awaitsContinue = wish === 'continue';
+    this.upgrade = wish === 'continue' ? undefined : wish;
     connection.calls.push(this);
     response.sendDate = false;
   }
@@ -53,8 +62,12 @@ export class Http1Call implements Call {
     if (this.#awaitsContinue) this.#response.writeContinue();
     if (request.complete && request.readableLength === 0) return undefined;
     if (request.complete && request.headers['content-length'] !== undefined) return request.read();
+    request.once('end', () => request.rawTrailers.length > 0 && this.watcher?.refuse(REQUEST_TRAILERS));
     // A stream of its own, because whoever reads it destroys it when the API answers early, and the client still needs that answer.
-    this.#upload = request.pipe(new PassThrough()).on('error', () => {});
+    // In object mode, so that undici cannot measure it and turn a chunked body into one with a length.
+    this.#upload = request
+      .pipe(new PassThrough({ readableObjectMode: true, readableHighWaterMark: 2 }))
+      .on('error', () => {});
     return this.#upload;
   }
 
@@ -73,7 +86,9 @@ export class Http1Call implements Call {
   write(chunk: Buffer): boolean {
     this.#headSent = true;
     if (this.#response.write(chunk)) return true;
-    if (!this.#watchingDrain) this.#response.on('drain', () => this.watcher?.onDrain());
+    // After an upgrade request, `node:http` no longer passes the socket's events on.
+    if (!this.#watchingDrain)
+      (this.upgrade ? this.#connection.socket : this.#response).on('drain', () => this.watcher?.onDrain());
     this.#watchingDrain = true;
     return false;
   }
@@ -88,10 +103,17 @@ export class Http1Call implements Call {
   abort(): void {
     this.#headSent = true;
     this.#discardUpload();
-    this.#connection.done(this);
-    // What did arrive is delivered. HTTP/1.0 has no framing that would show the rest is missing, so there it is a reset.
-    if (this.version === '1.0') this.#connection.reset();
+    // What did arrive is delivered. Where no framing would show that the rest is missing, it is a reset.
+    if (this.version === '1.0' || this.upgrade === 'tunnel') this.#connection.reset();
     else this.#connection.socket.destroySoon();
+    this.#connection.done(this);
+  }
+
+  switchProtocols(status: number, headers: RawHeaders): Socket {
+    const { socket } = this.#connection;
+    this.#response.detachSocket(socket);
+    socket.write(rawHead(status, headers), 'latin1');
+    return socket;
   }
 
   /** The head and the end wait until this turn of the event loop is over, so that a short reply is one write. */

@@ -1,9 +1,10 @@
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import { type SecureContext, TLSSocket } from 'node:tls';
+import { createServer, type IncomingMessage, type Server, ServerResponse } from 'node:http';
 import { type Entry, formatId } from '../../audit/record.ts';
 import { codeOf, type Problem, Refusal, toProblem } from '../../errors.ts';
+import { withoutHeaders } from '../../inject/request.ts';
+import { tunnelRule } from '../../policy/decide.ts';
 import { parseEndpoint } from '../../policy/hosts.ts';
-import type { Tunnel } from '../call.ts';
+import type { Call, Tunnel } from '../call.ts';
 import type { Surroundings } from '../exchange.ts';
 import { identify, tokenDigestIn } from '../identify.ts';
 import type { Pipeline } from '../pipeline.ts';
@@ -11,13 +12,11 @@ import { AUDIT_UNAVAILABLE, malformed, renderRefusal } from '../refusals.ts';
 import type { CertificateDesk } from './certificate-desk.ts';
 import { type Connection, Connections } from './connections.ts';
 import { Http1Call } from './http1-call.ts';
-import { rawHead } from './raw-reply.ts';
+import { serveHttp2 } from './http2-call.ts';
+import { intercept, WRITE_BUFFER_BYTES } from './intercept.ts';
+import { rawFields, rawHead } from './raw-reply.ts';
 
-const TLS_HANDSHAKE_RECORD = 0x16;
 const MAX_CHALLENGES = 3;
-const WRITE_BUFFER_BYTES = 128 * 1024;
-
-type Opening = Pick<Tunnel, 'tokenDigest' | 'agent' | 'endpoint'>;
 
 /**
  * The proxy's port. It turns bytes into calls for the pipeline and decides nothing about them. One `http.Server`
@@ -49,14 +48,15 @@ export class Listener {
     });
     // Otherwise headers beyond a count are dropped without a word.
     this.server.maxHeadersCount = 0;
-    const handle = (awaitsContinue: boolean) => (request: IncomingMessage, response: ServerResponse) =>
-      pipeline.handle(new Http1Call(request, response, this.connections.of(request.socket), awaitsContinue));
+    const handle = (wish?: 'continue') => (request: IncomingMessage, response: ServerResponse) =>
+      pipeline.handle(new Http1Call(request, response, this.connections.of(request.socket), wish));
     this.server
       .prependListener('connection', (socket) => this.connections.accept(socket))
-      .on('request', handle(false))
-      .on('checkContinue', handle(true))
-      .on('checkExpectation', handle(false))
+      .on('request', handle())
+      .on('checkContinue', handle('continue'))
+      .on('checkExpectation', handle())
       .on('connect', (request, socket, head) => this.#connect(request, this.connections.of(socket), head))
+      .on('upgrade', (request, socket, head) => this.#upgrade(request, this.connections.of(socket), head))
       .on('clientError', (error, socket) => this.#unparsable(error, this.connections.of(socket)));
   }
 
@@ -74,64 +74,53 @@ export class Listener {
     if (connection.tunnel) return refuse(malformed('CONNECT inside a tunnel'));
     if (!agent) return refuse(refusal as Refusal);
     if (!endpoint) return refuse(malformed('the CONNECT target is not host:port'));
+    if (tunnelRule(this.#pipeline.snapshot.route(agent, endpoint).policy))
+      return this.#handleLast(request, connection, 'tunnel');
+
+    const opening = { tokenDigest, agent: agent.name, endpoint };
+    const serve = (tunnel: Tunnel, http2: boolean): void => this.#serve(connection, tunnel, http2);
     const context =
       this.connections.claim(connection, agent.name) ?? this.#certificates.contextFor(endpoint.host, agent.name);
     if (context instanceof Refusal) return refuse(context);
     this.connections.startHandshake(connection);
     context.then(
-      (ready) => this.#openTunnel(connection, { tokenDigest, agent: agent.name, endpoint }, ready),
+      (secureContext) => intercept(connection, { opening, secureContext, audit: this.#around.audit, serve }),
       (error: unknown) => refuse(toProblem(error)),
     );
   }
 
-  /** The first byte says whether the client speaks TLS in the tunnel. undici tunnels `http://` URLs too. */
-  #openTunnel(connection: Connection, opening: Opening, context: SecureContext): void {
-    const { socket } = connection;
-    socket.write('HTTP/1.1 200 Connection established\r\n\r\n');
-    socket.once('end', () => connection.tunnel || socket.destroy());
-    socket.once('data', (first: Buffer) => {
-      socket.pause().unshift(first);
-      if (first[0] === TLS_HANDSHAKE_RECORD) this.#acceptTls(connection, opening, context);
-      else this.#serve(connection, { ...opening, secure: false, nameAgrees: true });
-    });
-    socket.resume();
+  /** `node:http` lets go of the connection for any Upgrade header. Only WebSocket is relayed. */
+  #upgrade(request: IncomingMessage, connection: Connection, head: Buffer): void {
+    const { method, url, httpVersion, headers, rawHeaders } = request;
+    if (connection.calls.length > 0) return connection.close('Upgrade came before an earlier request was answered.');
+    if (head.length > 0) connection.socket.unshift(head);
+    const hasBody = headers['transfer-encoding'] !== undefined || Number(headers['content-length'] ?? 0) > 0;
+    if (method === 'GET' && !hasBody && headers.upgrade?.toLowerCase() === 'websocket') {
+      return this.#handleLast(request, connection, 'websocket');
+    }
+    // An offer such as `h2c` may be declined, so the request is read again without it.
+    const again = `${method} ${url} HTTP/${httpVersion}\r\n${rawFields(withoutHeaders(rawHeaders, ['upgrade']))}`;
+    connection.socket.unshift(again, 'latin1');
+    setImmediate(() => this.#readHttp1(connection));
   }
 
-  #acceptTls(connection: Connection, opening: Opening, secureContext: SecureContext): void {
-    const options = { isServer: true, secureContext, ALPNProtocols: ['http/1.1'], highWaterMark: WRITE_BUFFER_BYTES };
-    const socket = new TLSSocket(connection.socket, options);
-    this.connections.wrap(connection, socket);
-    let cause = 'the client hung up';
-    const failed = (): void => {
-      const entry: Entry = {
-        kind: 'request',
-        agent: opening.agent,
-        source: connection.source,
-        method: 'CONNECT',
-        ...opening.endpoint,
-      };
-      this.#around.audit.refuse(entry, handshakeFailed(opening.agent, cause), () => {});
-    };
-    socket.once('close', failed).on('error', (error) => {
-      cause = codeOf(error) ?? cause;
-      socket.destroy();
-    });
-    socket.once('secure', () => {
-      socket.off('close', failed);
-      const name = socket.servername;
-      const nameAgrees =
-        !name || name === opening.endpoint.host || parseEndpoint(name, 443)?.host === opening.endpoint.host;
-      this.#serve(connection, { ...opening, secure: true, nameAgrees });
-    });
+  /** A call after which the connection is no longer HTTP, or is closed. */
+  #handleLast(request: IncomingMessage, connection: Connection, upgrade: Call['upgrade']): void {
+    const response = new ServerResponse(request);
+    response.assignSocket(connection.socket);
+    this.#pipeline.handle(new Http1Call(request, response, connection, upgrade));
+    connection.closeWhenDone();
   }
 
-  #serve(connection: Connection, tunnel: Tunnel): void {
+  #serve(connection: Connection, tunnel: Tunnel, http2: boolean): void {
     connection.tunnel = tunnel;
     connection.deadline = undefined;
-    this.#readHttp1(connection);
+    if (http2) serveHttp2(connection, this.#around.limits, (call) => this.#pipeline.handle(call));
+    else this.#readHttp1(connection);
   }
 
   #readHttp1({ socket }: Connection): void {
+    if (socket.destroyed) return;
     this.server.emit('connection', socket);
     socket.resume();
   }
@@ -174,13 +163,4 @@ export class Listener {
       }
     });
   }
-}
-
-function handshakeFailed(agent: string, cause: string): Refusal {
-  return new Refusal(
-    400,
-    'tls_handshake_failed',
-    `The TLS handshake with the agent failed (${cause}). It may not trust Standin's CA.`,
-    `Start the agent with the variables from: standin env --agent ${agent}`,
-  );
 }

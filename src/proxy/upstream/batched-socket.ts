@@ -50,6 +50,12 @@ export class BatchedSocket extends EventEmitter {
     return chunk ?? null;
   }
 
+  /** Leaves the socket to another reader, and gives what was read ahead. */
+  detach(): Buffer {
+    this.#socket.off('data', this.#collect).pause();
+    return Buffer.concat(this.#chunks.splice(0));
+  }
+
   unshift(chunk: Buffer): void {
     if (chunk.length === 0) return;
     this.#chunks.unshift(chunk);

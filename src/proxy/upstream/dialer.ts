@@ -6,8 +6,9 @@ import { codeOf, messageOf, Refusal } from '../../errors.ts';
 import { formatHost } from '../../policy/hosts.ts';
 import { allowCommand } from '../refusals.ts';
 import type { AddressGuard } from './address-guard.ts';
+import type { CompanyProxy } from './company-proxy.ts';
 import { connectAny } from './connect-any.ts';
-import type { Destination } from './link.ts';
+import { type Destination, NO_SHARED_PROTOCOL, type Outbound, type Protocol } from './link.ts';
 import type { Resolver } from './resolver.ts';
 
 export interface DialerOptions {
@@ -15,6 +16,7 @@ export interface DialerOptions {
   readonly resolver: Resolver;
   readonly roots: () => readonly string[];
   readonly dialSeconds: number;
+  readonly companyProxy: CompanyProxy | undefined;
 }
 
 interface Trust {
@@ -33,12 +35,12 @@ export class Dialer {
   }
 
   /** A connected socket, verified for the host if the destination is secure. It rejects only with a `Refusal`. */
-  async dial(destination: Destination, cancel: AbortController): Promise<Socket> {
+  async dial(destination: Destination, offer: readonly Protocol[], cancel: AbortController): Promise<Socket> {
     const { signal } = cancel;
     const timer = setTimeout(() => cancel.abort(timedOut(destination)), this.#options.dialSeconds * 1000);
     const aborted = new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
     try {
-      return await Promise.race([this.#open(destination, signal), aborted]);
+      return await Promise.race([this.#open(destination, offer, signal), aborted]);
     } catch (error) {
       throw error instanceof Refusal ? error : unreachable(destination, error);
     } finally {
@@ -46,9 +48,47 @@ export class Dialer {
     }
   }
 
-  async #open(destination: Destination, signal: AbortSignal): Promise<Socket> {
+  /** Cleartext HTTP/1.1 is handed to a company proxy as a request, because most refuse a CONNECT to port 80. */
+  address({ endpoint, secure }: Destination, request: Outbound): Outbound {
+    const { companyProxy } = this.#options;
+    if (secure || request.protocol === 'h2' || !companyProxy?.carries(endpoint)) return request;
+    const target = `http://${formatHost(endpoint, 80)}${request.target}`;
+    return { ...request, target, headers: [...request.headers, ...companyProxy.headers] };
+  }
+
+  async #open(destination: Destination, offer: readonly Protocol[], signal: AbortSignal): Promise<Socket> {
+    const { companyProxy } = this.#options;
+    if (!companyProxy?.carries(destination.endpoint)) return this.#direct(destination, offer, signal);
+    const socket = await this.#through(companyProxy, destination, offer, signal);
+    return destination.secure ? this.#secure(socket, destination, offer, signal) : socket;
+  }
+
+  /**
+   * The company's proxy picks the address, so every address known here must pass the guard. A name that does not
+   * resolve here is left to it: on such networks, outside names often resolve nowhere else.
+   */
+  async #through(
+    proxy: CompanyProxy,
+    destination: Destination,
+    offer: readonly Protocol[],
+    signal: AbortSignal,
+  ): Promise<Socket> {
+    const { agent, endpoint, allowPrivate, secure } = destination;
+    const addresses = await this.#options.resolver.resolve(endpoint.host, agent, signal).catch(() => []);
+    const kinds = addresses.map((address) => this.#options.guard.classify(address, endpoint.port));
+    if (kinds.includes('forbidden')) throw forbiddenAddress(destination);
+    if (kinds.includes('private') && !allowPrivate) throw privateAddress(destination);
+
+    const hop = { agent, endpoint: proxy.endpoint, secure: proxy.secure, allowPrivate: true, ca: undefined };
+    const socket = await this.#direct(hop, ['http/1.1'], signal).catch((error: unknown) => {
+      throw error instanceof Refusal ? error : unreachable(hop, error);
+    });
+    return !secure && offer[0] === 'http/1.1' ? socket : proxy.tunnel(socket, endpoint, signal);
+  }
+
+  async #direct(destination: Destination, offer: readonly Protocol[], signal: AbortSignal): Promise<Socket> {
     const socket = await connectAny(await this.#permitted(destination, signal), destination.endpoint.port, signal);
-    return destination.secure ? this.#secure(socket, destination, signal) : socket;
+    return destination.secure ? this.#secure(socket, destination, offer, signal) : socket;
   }
 
   async #permitted(destination: Destination, signal: AbortSignal): Promise<string[]> {
@@ -62,7 +102,12 @@ export class Dialer {
     throw kinds.includes('private') ? privateAddress(destination) : forbiddenAddress(destination);
   }
 
-  async #secure(plain: Socket, destination: Destination, signal: AbortSignal): Promise<Socket> {
+  async #secure(
+    plain: Socket,
+    destination: Destination,
+    offer: readonly Protocol[],
+    signal: AbortSignal,
+  ): Promise<Socket> {
     const { host } = destination.endpoint;
     const { context, sessions } = this.#trust(destination.ca);
     const name = formatHost(destination.endpoint);
@@ -72,7 +117,7 @@ export class Dialer {
       servername: isIP(host) ? undefined : host,
       secureContext: context,
       session: sessions.get(name),
-      ALPNProtocols: ['http/1.1'],
+      ALPNProtocols: [...offer],
       // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED=0 cannot turn it off.
       rejectUnauthorized: true,
     });
@@ -83,6 +128,7 @@ export class Dialer {
     } catch (error) {
       socket.destroy();
       sessions.delete(name);
+      if (codeOf(error) === 'ERR_SSL_TLSV1_ALERT_NO_APPLICATION_PROTOCOL') throw NO_SHARED_PROTOCOL;
       throw socket.authorizationError ? untrusted(destination, error) : error;
     }
   }

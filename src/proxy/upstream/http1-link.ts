@@ -3,10 +3,9 @@ import { Client, type Dispatcher } from 'undici';
 import { codeOf, messageOf } from '../../errors.ts';
 import { toBytes } from '../../redact/plaintext.ts';
 import { BatchedSocket } from './batched-socket.ts';
-import { type Outbound, type Receiver, upstreamBroke } from './link.ts';
+import { KEEP_ALIVE_MS, type Outbound, type Receiver, upstreamBroke } from './link.ts';
 
-const KEEP_ALIVE_MS = 30_000;
-const CONTINUE = /^HTTP\/1\.[01] 100[^\r\n]*\r\n(?:[^\r\n]+\r\n)*\r\n/;
+const INTERIM = /^HTTP\/1\.[01] (10[02-9])[^\r\n]*\r\n(?:[^\r\n]+\r\n)*\r\n/;
 
 export interface LinkOwner {
   /** The link has finished a request and can take another. */
@@ -25,14 +24,15 @@ export class Http1Link implements Dispatcher.DispatchHandler {
   #receiver: Receiver | undefined;
   #method = '';
   #unsent: (() => void) | undefined;
-  #awaitingHead = false;
+  /** Of the final reply. Zero while it is awaited. */
+  #status = 0;
   #abort: ((error?: Error) => void) | undefined;
   #resume: (() => void) | undefined;
 
   constructor(socket: Socket, maxHeaderSize: number, owner: LinkOwner) {
     this.socket = socket;
     this.#owner = owner;
-    this.#wire = new BatchedSocket(socket, () => this.#awaitingHead && this.#skipContinue());
+    this.#wire = new BatchedSocket(socket, () => this.#status === 0 && this.#skipContinue());
     let handedOver = false;
     this.#client = new Client('http://upstream', {
       maxHeaderSize,
@@ -49,11 +49,21 @@ export class Http1Link implements Dispatcher.DispatchHandler {
   }
 
   /** `unsent` is called, in place of a failure, if the connection turns out to be closed before a byte is written. */
-  send({ method, target, headers, body }: Outbound, receiver: Receiver, unsent?: () => void): void {
+  send({ method, target, headers, body, webSocket }: Outbound, receiver: Receiver, unsent?: () => void): void {
     this.#receiver = receiver;
     this.#method = method;
     this.#unsent = unsent;
-    this.#client.dispatch({ method, path: target, headers: headers as string[], body: body ?? null }, this);
+    this.#status = 0;
+    this.#client.dispatch(
+      {
+        method,
+        path: target,
+        headers: headers as string[],
+        body: body ?? null,
+        upgrade: webSocket ? 'websocket' : null,
+      },
+      this,
+    );
   }
 
   resume(): void {
@@ -67,20 +77,22 @@ export class Http1Link implements Dispatcher.DispatchHandler {
   onConnect(abort: (error?: Error) => void): void {
     this.#abort = abort;
     this.#unsent = undefined;
-    this.#awaitingHead = true;
     this.#receiver?.onFlow(this, true);
-  }
-
-  onResponseStarted(): void {
-    this.#awaitingHead = false;
   }
 
   onHeaders(status: number, headers: Buffer[], resume: () => void, statusText: string): boolean {
     this.#resume = resume;
-    if (status === 101) this.#abort?.(new Error('it switched protocols unasked'));
+    if (status >= 200) this.#status = status;
+    if (status <= 101) this.#abort?.(new Error(`its status is ${status}`));
     else if (status < 200) this.#receiver?.onInterim(status, toStrings(headers));
     else this.#receiver?.onHead(status, statusText === 'OK' ? statusText : toBytes(statusText), toStrings(headers));
     return true;
+  }
+
+  onUpgrade(status: number, headers: Buffer[] | string[] | null): void {
+    const receiver = this.#receiver;
+    this.#release();
+    receiver?.onSwitch(status, toStrings(headers as Buffer[]), this.socket, this.#wire.detach());
   }
 
   onData(chunk: Buffer): boolean {
@@ -101,6 +113,8 @@ export class Http1Link implements Dispatcher.DispatchHandler {
     this.#release();
     this.socket.destroy();
     if (unsent) unsent();
+    // These have no body, whatever length they give, and undici misses it.
+    else if (this.#status === 204 || this.#status === 304) receiver?.onEnd([]);
     else receiver?.onFail(upstreamBroke(this.#method, `${codeOf(error) ?? error.name}: ${messageOf(error)}`));
   }
 
@@ -112,13 +126,15 @@ export class Http1Link implements Dispatcher.DispatchHandler {
   #skipContinue(): void {
     const chunk = this.#wire.read();
     if (!chunk) return;
+    const hints: Buffer[] = [];
     let from = 0;
     while (chunk[from + 9] === 0x31) {
-      const interim = CONTINUE.exec(chunk.toString('latin1', from, from + 4096));
-      if (!interim) break;
-      from += interim[0].length;
+      const [head, status] = INTERIM.exec(chunk.toString('latin1', from, from + 4096)) ?? [];
+      if (!head) break;
+      if (status !== '100') hints.push(chunk.subarray(from, from + head.length));
+      from += head.length;
     }
-    if (from < chunk.length) this.#wire.unshift(from === 0 ? chunk : chunk.subarray(from));
+    this.#wire.unshift(from === 0 ? chunk : Buffer.concat([...hints, chunk.subarray(from)]));
   }
 }
 

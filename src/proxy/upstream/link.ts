@@ -1,9 +1,15 @@
+import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { Refusal } from '../../errors.ts';
 import type { RawHeaders } from '../../inject/request.ts';
 import type { Endpoint } from '../../policy/hosts.ts';
 import type { ByteString } from '../../redact/plaintext.ts';
 import type { Flow } from '../exchange.ts';
+
+export type Protocol = 'http/1.1' | 'h2';
+
+/** How long an unused connection is kept. */
+export const KEEP_ALIVE_MS = 30_000;
 
 /** Where to connect, and on what terms. A connection is reused only on the same terms. */
 export interface Destination {
@@ -17,6 +23,9 @@ export interface Destination {
 
 /** A request with its secrets in. It is never logged. */
 export interface Outbound {
+  /** The one to use if the API speaks it. */
+  readonly protocol: Protocol;
+  readonly webSocket: boolean;
   readonly method: string;
   readonly target: ByteString;
   readonly headers: RawHeaders;
@@ -24,6 +33,8 @@ export interface Outbound {
 }
 
 export interface Receiver {
+  /** Nobody wants the reply any more. */
+  readonly closed: boolean;
   /** How to steer the work from now on, and whether the request has begun to leave. */
   onFlow(flow: Flow, sent: boolean): void;
   onInterim(status: number, headers: RawHeaders): void;
@@ -31,8 +42,18 @@ export interface Receiver {
   /** False pauses the reply until the flow is resumed. */
   onData(chunk: Buffer): boolean;
   onEnd(trailers: RawHeaders): void;
+  /** The connection is no longer HTTP. `head` is what has been read from it since. */
+  onSwitch(status: number, headers: RawHeaders, socket: Socket, head: Buffer): void;
   onFail(refusal: Refusal): void;
 }
+
+export const NO_SHARED_PROTOCOL = new Refusal(
+  502,
+  'upstream_unreachable',
+  'The API does not speak a version of HTTP that can carry this request.',
+  'Nothing was sent. If it speaks another protocol over TLS, give it a tunnel rule.',
+  false,
+);
 
 const SAFE_METHODS = new Set(['GET', 'HEAD', 'OPTIONS']);
 

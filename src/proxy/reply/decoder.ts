@@ -1,8 +1,10 @@
 import type { Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
-import { codeOf, Refusal } from '../errors.ts';
-import { listItems } from '../inject/request.ts';
-import type { Exchange } from './exchange.ts';
+import { codeOf, Refusal } from '../../errors.ts';
+import { listItems, type RawHeaders, withHeader, withoutHeaders } from '../../inject/request.ts';
+import type { Exchange } from '../exchange.ts';
+
+import { MESSAGE_ACCEPT_ENCODING, MessageInflater } from './grpc.ts';
 
 const KiB = 1024;
 /** Below this, no ratio is suspicious. */
@@ -19,12 +21,23 @@ const CODINGS = new Map<string, { create(): Transform; memory: number }>([
 ]);
 
 /** What a scrubbed host is offered: gzip if the client takes it. It is the one coding that is cheap to hold open. */
-export function offerFor(acceptEncoding: string): string {
+function offerFor(acceptEncoding: string): string {
   return /(^|,)\s*(gzip|\*)\s*(,|$|;(?!\s*q=0(\.0*)?\s*(,|$)))/i.test(acceptEncoding) ? 'gzip' : 'identity';
 }
 
-export const codingsOf = (contentEncoding: string): string[] =>
-  listItems(contentEncoding).filter((coding) => coding !== 'identity');
+/** A request's headers with nothing on offer that would hide the reply from the scrubber. */
+export function withReadableOffers(headers: RawHeaders, noted: ReadonlyMap<string, string>): RawHeaders {
+  let result = noted.has('upgrade') ? withoutHeaders(headers, ['sec-websocket-extensions']) : headers;
+  const accepted = noted.get('accept-encoding');
+  if (accepted !== undefined) result = withHeader(result, 'accept-encoding', offerFor(accepted));
+  for (const name of MESSAGE_ACCEPT_ENCODING) {
+    if (noted.has(name)) result = withHeader(result, name, offerFor(noted.get(name) as string));
+  }
+  return result;
+}
+
+export const codingsOf = (encoding: string | undefined): readonly string[] =>
+  encoding === undefined ? [] : listItems(encoding).filter((coding) => coding !== 'identity');
 
 export function undecodable(cause: string): Refusal {
   return new Refusal(
@@ -59,19 +72,18 @@ export class Decoder {
     }
   }
 
-  static for(codings: readonly string[], exchange: Exchange): Decoder | Refusal {
+  /** `messageCodings` are those of the single messages inside the body. */
+  static for(codings: readonly string[], messageCodings: readonly string[], exchange: Exchange): Decoder | Refusal {
+    if (messageCodings.some((coding) => CODINGS.get(coding) !== zlib))
+      return undecodable('its messages are not in gzip or deflate');
     const layers = codings.flatMap((coding) => CODINGS.get(coding) ?? []).reverse();
     // The coding's name is the API's own text, and has not been scrubbed, so the message does not repeat it.
     if (layers.length < codings.length) return undecodable('its Content-Encoding is not gzip, deflate or br');
     if (layers.length > MAX_LAYERS) return undecodable(`it is compressed more than ${MAX_LAYERS} times over`);
     const refusal = exchange.reserve(layers.reduce((sum, { memory }) => sum + memory, 0));
-    return (
-      refusal ??
-      new Decoder(
-        layers.map(({ create }) => create()),
-        exchange,
-      )
-    );
+    if (refusal) return refusal;
+    const stages = layers.map(({ create }) => create());
+    return new Decoder(messageCodings.length > 0 ? [...stages, new MessageInflater(exchange)] : stages, exchange);
   }
 
   /** False asks the writer to wait until `drained` is called. */

@@ -1,0 +1,68 @@
+import { type SecureContext, TLSSocket } from 'node:tls';
+import type { Audit } from '../../audit/audit.ts';
+import { codeOf, Refusal } from '../../errors.ts';
+import { parseEndpoint } from '../../policy/hosts.ts';
+import type { Tunnel } from '../call.ts';
+import type { Connection } from './connections.ts';
+
+const TLS_HANDSHAKE_RECORD = 0x16;
+const HTTP2_PREFACE = 'PRI ';
+export const WRITE_BUFFER_BYTES = 128 * 1024;
+
+export interface Interception {
+  readonly opening: Pick<Tunnel, 'tokenDigest' | 'agent' | 'endpoint'>;
+  readonly secureContext: SecureContext;
+  readonly audit: Audit;
+  /** Called once the connection's socket gives the tunnel's plain bytes. */
+  serve(tunnel: Tunnel, http2: boolean): void;
+}
+
+/** Accepts a CONNECT. The first bytes say what the client speaks inside: undici tunnels `http://` URLs too. */
+export function intercept(connection: Connection, interception: Interception): void {
+  const { socket } = connection;
+  const hungUp = (): void => void socket.destroy();
+  socket.write('HTTP/1.1 200 Connection established\r\n\r\n');
+  socket.once('end', hungUp).once('data', (first: Buffer) => {
+    socket.off('end', hungUp).pause().unshift(first);
+    if (first[0] === TLS_HANDSHAKE_RECORD) return acceptTls(connection, interception);
+    const http2 = first.toString('latin1', 0, HTTP2_PREFACE.length) === HTTP2_PREFACE;
+    interception.serve({ ...interception.opening, secure: false, nameAgrees: true }, http2);
+  });
+  socket.resume();
+}
+
+function acceptTls(connection: Connection, { opening, secureContext, audit, serve }: Interception): void {
+  const options = {
+    isServer: true,
+    secureContext,
+    ALPNProtocols: ['h2', 'http/1.1'],
+    highWaterMark: WRITE_BUFFER_BYTES,
+  };
+  const socket = new TLSSocket(connection.socket, options);
+  const { agent, endpoint } = opening;
+  connection.all.wrap(connection, socket);
+  let cause = 'the client hung up';
+  const failed = (): void => {
+    const entry = { kind: 'request', agent, source: connection.source, method: 'CONNECT', ...endpoint } as const;
+    audit.refuse(entry, handshakeFailed(agent, cause), () => {});
+  };
+  socket.once('close', failed).on('error', (error) => {
+    cause = codeOf(error) ?? cause;
+    socket.destroy();
+  });
+  socket.once('secure', () => {
+    socket.off('close', failed);
+    const name = socket.servername;
+    const nameAgrees = !name || name === endpoint.host || parseEndpoint(name, 443)?.host === endpoint.host;
+    serve({ ...opening, secure: true, nameAgrees }, socket.alpnProtocol === 'h2');
+  });
+}
+
+function handshakeFailed(agent: string, cause: string): Refusal {
+  return new Refusal(
+    400,
+    'tls_handshake_failed',
+    `The TLS handshake with the agent failed (${cause}). It may not trust Standin's CA.`,
+    `Start the agent with the variables from: standin env --agent ${agent}`,
+  );
+}

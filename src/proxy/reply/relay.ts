@@ -1,0 +1,181 @@
+import type { Socket } from 'node:net';
+import { type Problem, Refusal } from '../../errors.ts';
+import { headerValues, type RawHeaders, withoutHeaders } from '../../inject/request.ts';
+import type { ByteString } from '../../redact/plaintext.ts';
+import type { Exchange, Flow } from '../exchange.ts';
+import { splitHeaders } from '../hop-by-hop.ts';
+import type { Receiver } from '../upstream/link.ts';
+import { bridge } from './bridge.ts';
+import { codingsOf, Decoder, undecodable } from './decoder.ts';
+import { FRAMED_TYPE, MESSAGE_ENCODING, MessageFrames } from './grpc.ts';
+import { closeFrame, MessageFilter, type Rewrite, UNASKED_EXTENSION } from './websocket.ts';
+
+const EMPTY: Buffer = Buffer.alloc(0);
+
+/** They describe the compressed bytes, which the client does not get. */
+const OF_ENCODED_BODY = [
+  'content-encoding',
+  'content-length',
+  'content-md5',
+  'digest',
+  'content-digest',
+  'repr-digest',
+];
+
+/** Carries the API's reply to the agent. On a host with a bound secret, every byte goes through the scrubber. */
+export class Relay implements Receiver, Flow {
+  readonly #exchange: Exchange;
+  readonly #dropCookies: boolean;
+  readonly #swapMessage: Rewrite | undefined;
+  #frames: MessageFrames | undefined;
+  #upstream: Flow | undefined;
+  #decoder: Decoder | undefined;
+  #trailers: RawHeaders = [];
+  /** Bytes still to come, where the reply gave its length. */
+  #remaining = Number.POSITIVE_INFINITY;
+  /** The last chunk of such a reply waits for the end, which follows at once, so that both go out in one write. */
+  #last = EMPTY;
+
+  constructor(exchange: Exchange, dropCookies: boolean, swapMessage?: Rewrite) {
+    this.#swapMessage = swapMessage;
+    this.#exchange = exchange;
+    this.#dropCookies = dropCookies;
+  }
+
+  get closed(): boolean {
+    return this.#exchange.closed;
+  }
+
+  onFlow(upstream: Flow, sent: boolean): void {
+    this.#upstream = upstream;
+    this.#exchange.sent = sent;
+    if (this.#exchange.closed) upstream.abort();
+  }
+
+  onInterim(status: number, headers: RawHeaders): void {
+    if (!this.closed) this.#exchange.call.inform(status, this.#asides(headers));
+  }
+
+  onHead(status: number, statusText: ByteString, rawHeaders: RawHeaders): void {
+    const exchange = this.#exchange;
+    const { call, scrubber } = exchange;
+    const { endToEnd, noted } = splitHeaders(rawHeaders);
+    if (this.closed) return;
+    if ((noted.get('transfer-encoding')?.toLowerCase() ?? 'chunked') !== 'chunked') {
+      return exchange.refuse(undecodable('it has a Transfer-Encoding other than chunked'));
+    }
+    this.#remaining = Number(noted.get('content-length') ?? Number.POSITIVE_INFINITY);
+    const hasBody = call.method !== 'HEAD' && status !== 204 && status !== 304 && this.#remaining !== 0;
+    const refusal = scrubber && hasBody ? this.#prepareToRead(status, noted) : undefined;
+    if (refusal) return exchange.refuse(refusal);
+
+    let headers = this.#decoder ? withoutHeaders(endToEnd, OF_ENCODED_BODY) : endToEnd;
+    // A session cookie given in exchange for the key is the key by another name.
+    if (this.#dropCookies && noted.has('set-cookie')) headers = withoutHeaders(headers, ['set-cookie']);
+    call.head(status, scrubber?.field(statusText) ?? statusText, this.#fields(headers));
+    exchange.status = status;
+  }
+
+  onSwitch(status: number, rawHeaders: RawHeaders, api: Socket, head: Buffer): void {
+    const exchange = this.#exchange;
+    const { call, scrubber } = exchange;
+    const isWebSocket = call.upgrade === 'websocket';
+    const asOffered =
+      headerValues(rawHeaders, 'upgrade').join().toLowerCase() === 'websocket' &&
+      !(scrubber && headerValues(rawHeaders, 'sec-websocket-extensions').some(Boolean));
+    if (isWebSocket && !asOffered) exchange.refuse(UNASKED_EXTENSION);
+    if (this.closed) return void api.destroy();
+
+    const headers = isWebSocket ? [...this.#asides(rawHeaders), 'Connection', 'Upgrade', 'Upgrade', 'websocket'] : [];
+    const agent = call.switchProtocols(status, headers);
+    exchange.status = status;
+    const toAgent = scrubber && new MessageFilter(exchange, false, (payload) => scrubber.push(payload, payload.length));
+    const toApi = this.#swapMessage && new MessageFilter(exchange, true, this.#swapMessage);
+    const joined = bridge(exchange, agent, api, head, { toAgent, toApi });
+    this.#upstream = {
+      resume: joined.resume,
+      abort(problem) {
+        joined.abort(problem);
+        // Only a filter leaves the agent's stream at the end of a frame.
+        if (problem && toAgent && agent.writable) agent.write(closeFrame(problem));
+      },
+    };
+  }
+
+  onData(chunk: Buffer): boolean {
+    if (this.#exchange.closed) return false;
+    if (this.#decoder) return this.#decoder.write(chunk, () => this.#exchange.closed || this.#upstream?.resume());
+    this.#remaining -= chunk.length;
+    if (this.#remaining !== 0 || this.#frames) return this.#pass(chunk);
+    this.#last = this.#exchange.scrubber?.push(chunk, chunk.length) ?? chunk;
+    return true;
+  }
+
+  onEnd(trailers: RawHeaders): void {
+    this.#trailers = trailers;
+    this.#upstream = undefined;
+    if (this.#decoder) this.#decoder.end();
+    else this.#finish();
+  }
+
+  onFail(refusal: Refusal): void {
+    this.#exchange.refuse(refusal);
+  }
+
+  resume(): void {
+    if (this.#decoder) this.#decoder.output.resume();
+    else this.#upstream?.resume();
+  }
+
+  abort(problem?: Problem): void {
+    this.#decoder?.destroy();
+    this.#upstream?.abort(problem);
+  }
+
+  /** Sets up whatever it takes for the scrubber to see the body as the client will. */
+  #prepareToRead(status: number, noted: ReadonlyMap<string, string>): Refusal | undefined {
+    if (FRAMED_TYPE.test(noted.get('content-type') ?? '')) this.#frames = new MessageFrames();
+    const codings = codingsOf(noted.get('content-encoding'));
+    const messageCodings = this.#frames ? MESSAGE_ENCODING.flatMap((name) => codingsOf(noted.get(name))) : [];
+    if (codings.length === 0 && messageCodings.length === 0) return undefined;
+    if (status === 206) return undecodable('it is a range of a compressed body');
+    const decoder = Decoder.for(codings, messageCodings, this.#exchange);
+    if (decoder instanceof Refusal) return decoder;
+    this.#decoder = decoder;
+    decoder.output.on('data', (chunk: Buffer) => {
+      if (!this.#exchange.closed && !this.#pass(chunk)) decoder.output.pause();
+    });
+    // The compressed stream can end before the reply does, and the reply can still break after that.
+    decoder.output.on('close', () => this.#exchange.guard(() => this.#finish()));
+    return undefined;
+  }
+
+  #pass(chunk: Buffer): boolean {
+    const finished = this.#frames ? this.#frames.finishedIn(chunk) : 0;
+    if (finished === undefined) {
+      this.#exchange.refuse(undecodable('a message is compressed, and no encoding was announced'));
+      return false;
+    }
+    const ready = this.#exchange.scrubber?.push(chunk, finished) ?? chunk;
+    return ready.length === 0 || this.#exchange.call.write(ready);
+  }
+
+  #finish(): void {
+    const exchange = this.#exchange;
+    if (exchange.closed) return;
+    const trailers = this.#trailers.length > 0 ? this.#asides(this.#trailers) : this.#trailers;
+    exchange.call.end(this.#last.length > 0 ? this.#last : (exchange.scrubber?.flush() ?? EMPTY), trailers);
+    exchange.complete();
+  }
+
+  /** Trailers, and the headers of an interim reply. */
+  #asides(fields: RawHeaders): RawHeaders {
+    return this.#fields(withoutHeaders(splitHeaders(fields).endToEnd, this.#dropCookies ? ['set-cookie'] : []));
+  }
+
+  #fields(fields: RawHeaders): RawHeaders {
+    const { scrubber } = this.#exchange;
+    if (!scrubber || scrubber.matcher.find(fields.join('\n')).length === 0) return fields;
+    return fields.map((field) => scrubber.field(field));
+  }
+}
