@@ -11,6 +11,8 @@ export interface ServerCard {
   readonly adminUrl: string;
   readonly proxyUrl: string;
   readonly token: string;
+  /** Started by `standin run`, and stops with the last run. */
+  readonly onDemand?: true;
 }
 
 export type Owner = { readonly lock: Lock; readonly server?: undefined } | { readonly server: ServerCard };

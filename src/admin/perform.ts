@@ -5,12 +5,14 @@ import type { Operation, Serving } from './operation.ts';
 import { AGENT_OPERATIONS } from './operations/agents.ts';
 import { AUDIT_OPERATIONS } from './operations/audit.ts';
 import { INSTALLATION_OPERATIONS } from './operations/installation.ts';
+import { LAUNCH_OPERATIONS } from './operations/launch.ts';
 import { POLICY_OPERATIONS } from './operations/policies.ts';
 import { SECRET_OPERATIONS } from './operations/secrets.ts';
 
 const OPERATIONS = {
   ...SECRET_OPERATIONS,
   ...AGENT_OPERATIONS,
+  ...LAUNCH_OPERATIONS,
   ...POLICY_OPERATIONS,
   ...AUDIT_OPERATIONS,
   ...INSTALLATION_OPERATIONS,

@@ -9,6 +9,7 @@ import { envCommands } from './commands/env.ts';
 import { installationCommands } from './commands/installation.ts';
 import { policyCommands } from './commands/policy.ts';
 import { redactCommands } from './commands/redact.ts';
+import { runCommands } from './commands/run.ts';
 import { secretCommands } from './commands/secret.ts';
 import { serveCommands } from './commands/serve.ts';
 import { Output } from './output.ts';
@@ -41,6 +42,7 @@ const program = new Command('standin')
       'standin demo                          see it work, with no set-up',
       'standin serve                         start the proxy',
       'standin connect github --agent bot    store a key, and grant it',
+      'standin run --agent bot -- claude     run a command that can reach only the proxy',
       'eval "$(standin env --agent bot)"     send this shell through the proxy',
     ),
   );
@@ -49,6 +51,7 @@ for (const register of [
   serveCommands,
   secretCommands,
   agentCommands,
+  runCommands,
   envCommands,
   policyCommands,
   auditCommands,

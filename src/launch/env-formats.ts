@@ -16,6 +16,8 @@ export const ENV_FORMATS = {
     ),
   /** For `docker run --env-file`, which takes quotes as part of the value. */
   docker: (variables: Variables) => lines(variables, (name, value) => `${name}=${value}`),
+  /** For a stdio server's entry in an MCP configuration. MCP clients pass on almost none of their own variables. */
+  mcp: (variables: Variables) => JSON.stringify({ env: variables }, undefined, 2),
 };
 
 export type EnvFormat = keyof typeof ENV_FORMATS;

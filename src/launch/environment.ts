@@ -1,4 +1,6 @@
 import { hostPattern } from '../policy/hosts.ts';
+import { type GitLogin, gitVariables, javaOptions } from './client-settings.ts';
+import type { TrustFiles } from './trust-files.ts';
 
 /** What an agent needs in order to use the proxy. */
 export interface AgentAccess {
@@ -11,6 +13,7 @@ export interface AgentAccess {
   readonly caCertificate: string;
   /** Variable to placeholder, for each granted secret. */
   readonly placeholders: Readonly<Record<string, string>>;
+  readonly gitLogins: readonly GitLogin[];
   /** The host patterns that its secrets and rules name. */
   readonly hosts: readonly string[];
 }
@@ -39,21 +42,40 @@ const SWITCHES = { NODE_USE_ENV_PROXY: '1', GIT_HTTP_PROXY_AUTHMETHOD: 'basic' }
 
 export function isReservedVariable(name: string): boolean {
   const set = [...PROXY_VARIABLES, ...TRUST_VARIABLES, ...Object.keys(SWITCHES)].includes(name.toUpperCase());
-  return set || /^(PATH|HOME|SHELL|USER|IFS|NO_PROXY|NODE_OPTIONS|(LD|DYLD|STANDIN)_\w*)$/i.test(name);
+  return (
+    set ||
+    /^(PATH|HOME|SHELL|USER|IFS|NO_PROXY|NODE_OPTIONS|JAVA_TOOL_OPTIONS|(LD|DYLD|STANDIN|GIT_CONFIG)_\w*)$/i.test(name)
+  );
 }
 
-/** The variables that send an agent's requests through Standin. `bundle` is the trust bundle's path as the agent sees it. */
-export function agentEnvironment(access: AgentAccess, bundle: string): Record<string, string> {
-  const { protocol, hostname, port } = new URL(access.proxyUrl);
+export interface Setting {
+  /** The agent's other variables, for the few that are added to and not replaced. */
+  readonly inherited?: Readonly<Record<string, string>>;
+  /** A forwarder carries its direct connections to the proxy. */
+  readonly captured?: boolean;
+}
+
+/** The variables that send an agent's requests through Standin. `trust` has the paths as the agent sees them. */
+export function agentEnvironment(
+  access: AgentAccess,
+  trust: TrustFiles,
+  { inherited = {}, captured = false }: Setting = {},
+): Record<string, string> {
+  const { protocol, hostname, port: given } = new URL(access.proxyUrl);
   // Always with a port: curl and git take a proxy without one to be on 1080.
-  const proxy = `${protocol}//${access.agent}:${access.token}@${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
-  const direct = directHosts(access.hosts).join(',');
+  const port = given || (protocol === 'https:' ? '443' : '80');
+  const proxy = `${protocol}//${access.agent}:${access.token}@${hostname}:${port}`;
+  // A captured port reaches the proxy either way, so naming one need not send the agent's own servers there too.
+  const direct = directHosts(captured ? access.hosts.filter((host) => host.endsWith(':*')) : access.hosts);
+  const java = javaOptions(trust.javaStore, captured ? undefined : { host: hostname, port, direct });
   return {
     ...Object.fromEntries(PROXY_VARIABLES.map((name) => [name, proxy])),
-    NO_PROXY: direct,
-    no_proxy: direct,
+    NO_PROXY: direct.join(','),
+    no_proxy: direct.join(','),
     ...SWITCHES,
-    ...Object.fromEntries(TRUST_VARIABLES.map((name) => [name, bundle])),
+    ...Object.fromEntries(TRUST_VARIABLES.map((name) => [name, trust.bundle])),
+    JAVA_TOOL_OPTIONS: `${inherited.JAVA_TOOL_OPTIONS ?? ''} ${java}`.trim(),
+    ...gitVariables(access.gitLogins, Number(inherited.GIT_CONFIG_COUNT) || 0),
     ...access.placeholders,
   };
 }

@@ -9,10 +9,15 @@ export interface Lock {
  * One process at a time owns a home. The lock is SQLite's, on an empty file: the kernel drops it when the process
  * dies, so `kill -9` leaves nothing stale.
  */
-export function tryLock(file: string): Lock | undefined {
+export const tryLock = (file: string): Lock | undefined => attempt(file, 'PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
+
+/** Any number of processes can hold this at once, and while one does, `tryLock` fails. */
+export const tryShare = (file: string): Lock | undefined => attempt(file, 'BEGIN; SELECT count(*) FROM sqlite_master');
+
+function attempt(file: string, statements: string): Lock | undefined {
   const connection = openSqliteFile(file);
   try {
-    connection.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
+    connection.exec(statements);
   } catch (error) {
     connection.close();
     if (codeOf(error) === 'SQLITE_BUSY') return undefined;

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import tls from 'node:tls';
 
 /** Where Debian, Fedora, SUSE, and Alpine or macOS keep the system's roots. */
-const SYSTEM_BUNDLES = [
+export const SYSTEM_BUNDLES = [
   '/etc/ssl/certs/ca-certificates.crt',
   '/etc/pki/tls/certs/ca-bundle.crt',
   '/etc/ssl/ca-bundle.pem',

@@ -140,7 +140,7 @@ test('ca export writes only public certificates', async () => {
   const cwd = tempFolder();
   await (await withServer()).cli('ca export', { cwd });
   const files = readdirSync(join(cwd, 'certs'));
-  expect(files).toEqual(['bundle.pem', 'ca.pem']);
+  expect(files).toEqual(['bundle.pem', 'ca.pem', 'truststore.jks']);
   for (const file of files) expect(readFileSync(join(cwd, 'certs', file), 'utf8')).not.toContain('PRIVATE');
 });
 

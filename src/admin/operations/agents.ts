@@ -1,9 +1,5 @@
 import { z } from 'zod';
-import { DEFAULT_PROXY, urlOf } from '../../addresses.ts';
-import { SERVICES } from '../../catalog/catalog.ts';
 import { StandinError } from '../../errors.ts';
-import { placeholderFor } from '../../inject/placeholders.ts';
-import type { AgentAccess } from '../../launch/environment.ts';
 import { DEFAULT_POLICY } from '../../policy/builtin.ts';
 import { hostSchema, nameSchema, ruleSchema } from '../../policy/schema.ts';
 import type { Agent, State } from '../../vault/model.ts';
@@ -150,30 +146,5 @@ export const AGENT_OPERATIONS = {
   'agent.list': operation({
     input: z.strictObject({}),
     run: (_, { core }) => ({ agents: byName(core.vault.state.agent.values()).map(describe) }),
-  }),
-
-  /** What it takes to start the agent. The one reply that holds its token. */
-  'agent.access': operation({
-    input: named,
-    verbatim: true,
-    run({ agent: name }, { core, serving }): AgentAccess {
-      const { state } = core.vault;
-      const agent = find(state.agent, 'agent', name);
-      const secrets = agent.grants.flatMap(({ secret }) => state.secret.get(secret) ?? []);
-      const rules = [...(allPolicies(state).get(agent.policy)?.rules ?? []), ...agent.allow];
-      const placeholders = secrets.flatMap(({ name, env, service }) =>
-        env.map((variable) => [variable, placeholderFor(name, SERVICES.get(service ?? '')?.placeholderPrefix)]),
-      );
-      return {
-        agent: name,
-        token: core.vault.tokenOf('agent', agent).token.reveal(),
-        proxyUrl: serving?.publicUrl ?? serving?.proxyUrl ?? urlOf(DEFAULT_PROXY),
-        serving: serving !== undefined,
-        caCertificate: core.caCertificate,
-        // Reversed, so that of two secrets for one variable the default wins.
-        placeholders: Object.fromEntries(placeholders.reverse()),
-        hosts: [...new Set([...secrets.flatMap(({ hosts }) => hosts), ...rules.map(({ host }) => host)])],
-      };
-    },
   }),
 };
