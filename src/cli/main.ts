@@ -12,6 +12,7 @@ import { redactCommands } from './commands/redact.ts';
 import { runCommands } from './commands/run.ts';
 import { secretCommands } from './commands/secret.ts';
 import { serveCommands } from './commands/serve.ts';
+import { upkeepCommands } from './commands/upkeep.ts';
 import { Output } from './output.ts';
 
 const args = process.argv.slice(2);
@@ -57,6 +58,7 @@ for (const register of [
   auditCommands,
   redactCommands,
   installationCommands,
+  upkeepCommands,
 ]) {
   register(program, cli);
 }
