@@ -23,8 +23,8 @@ async function benchmark(options: Options): Promise<boolean> {
   show(formatConditions(conditions));
 
   const results: Summary[] = [];
-  for (const { workload, contenders } of options.plan) {
-    const summary = summarize(workload, await runRounds(rig, workload.load, contenders, options));
+  for (const { workload, contenders, unable } of options.plan) {
+    const summary = summarize(workload, await runRounds(rig, workload.load, contenders, options), unable);
     results.push(summary);
     show(formatSummary(summary));
   }

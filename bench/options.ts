@@ -17,7 +17,7 @@ export const USAGE = `Usage: npm run bench -- [options]
 BENCH_NODE_FLAGS passes flags to the node that runs standin serve.`;
 
 export interface Options {
-  plan: { workload: Workload; contenders: Contender[] }[];
+  plan: { workload: Workload; contenders: Contender[]; unable: string[] }[];
   seconds: number;
   rounds: number;
   json: boolean;
@@ -43,8 +43,10 @@ export function parseOptions(args: string[]): Options {
 
   const plan = select('workload', workloads, values.only?.split(',')).map((workload) => {
     const chosen = select('contender', contenders, values.contenders?.split(',') ?? workload.contenders);
+    const able = chosen.filter(({ lacks }) => !lacks?.includes(workload.load.protocol));
+    const unable = chosen.filter((contender) => !able.includes(contender)).map(({ name }) => name);
     // Timed figures are read against the direct route, so it always takes part in them.
-    return { workload, contenders: workload.load.once ? chosen : [...new Set([...chosen, direct])] };
+    return { workload, contenders: workload.load.once ? able : [...new Set([...able, direct])], unable };
   });
   return { plan, seconds, rounds, json: values.json, help: values.help };
 }

@@ -19,7 +19,7 @@ export function formatConditions({ machine, cores, versions, rounds, seconds }: 
   ].join('\n');
 }
 
-export function formatSummary({ workload, title, rows }: Summary): string {
+export function formatSummary({ workload, title, rows, unable }: Summary): string {
   const units = rows[0]?.figures.map(({ unit }) => unit) ?? [];
   const table = alignColumns([
     ['', ...units, '÷ squid', 'proxy CPU', 'load core'],
@@ -30,6 +30,7 @@ export function formatSummary({ workload, title, rows }: Summary): string {
       formatShare(row.proxyCpu),
       formatShare(row.loadCoreCpu),
     ]),
+    ...unable.map((contender) => [contender, 'not supported']),
   ]);
   const remarks = rows.flatMap(({ contender, warnings, errors }) => [
     ...errors.map((error) => `FAILED ${contender}: ${error}`),

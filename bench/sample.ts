@@ -5,10 +5,14 @@ import type { Rig } from './rig/rig.ts';
 /** Time for tunnels to open before counting starts. */
 const LEAD_IN_SECONDS = 0.25;
 
+/** A key of `protocols` in traffic/load.go. */
+export type Protocol = 'http1' | 'http2' | 'websocket';
+
 export interface Load {
-  /** A key of `protocols` in traffic/load.go. */
-  protocol: 'http1';
+  protocol: Protocol;
   tunnels: number;
+  /** Requests in flight on each HTTP/2 tunnel. */
+  streams?: number;
   requestBytes?: number;
   replyBytes: number;
   tunnelPerRequest?: boolean;
@@ -43,7 +47,7 @@ export async function takeSample(rig: Rig, route: Route, load: Load, seconds: nu
   });
 
   const timing = { seconds, leadInSeconds: LEAD_IN_SECONDS };
-  const generator = rig.startLoad({ ...load, ...timing, proxyUrl: proxy?.url, caFile, bearer });
+  const generator = rig.startLoad({ streams: 1, ...load, ...timing, proxyUrl: proxy?.url, caFile, bearer });
   await generator.next();
   const before = readClocks();
   const counts = await generator.next<Counts>(seconds + 30);

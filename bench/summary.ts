@@ -32,9 +32,11 @@ export interface Summary {
   workload: string;
   title: string;
   rows: Row[];
+  /** Contenders that do not speak the workload's protocol. */
+  unable: string[];
 }
 
-export function summarize(workload: Workload, all: Samples): Summary {
+export function summarize(workload: Workload, all: Samples, unable: string[]): Summary {
   const valuesOf = (metric: Metric, samples: Sample[]) =>
     samples.map((sample, round) => (sample.proven > 0 ? metric.of(sample, all.get('direct')?.[round]) : Number.NaN));
   const squidSamples = all.get('squid');
@@ -59,7 +61,7 @@ export function summarize(workload: Workload, all: Samples): Summary {
     if (!workload.load.once) judgeConditions(row, workload);
     return row;
   });
-  return { workload: workload.name, title: workload.title, rows };
+  return { workload: workload.name, title: workload.title, rows, unable };
 }
 
 function judgeReplies({ contender, samples, warnings, errors }: Row): void {

@@ -54,6 +54,20 @@ export const workloads: Workload[] = [
     saturates: true,
   },
   {
+    name: 'http2',
+    title: '4 tunnels of 16 streams, 1 KiB replies, HTTP/2 on both legs',
+    load: { protocol: 'http2', tunnels: 4, streams: 16, replyBytes: KiB },
+    metrics: [rate('req/s')],
+    saturates: true,
+  },
+  {
+    name: 'websocket',
+    title: '32 WebSockets, each echoing one 1 KiB message at a time',
+    load: { protocol: 'websocket', tunnels: 32, replyBytes: KiB },
+    metrics: [rate('echoes/s')],
+    saturates: true,
+  },
+  {
     name: 'downloads',
     title: '8 MiB JSON replies on 4 tunnels',
     load: { protocol: 'http1', tunnels: 4, replyBytes: 8 * MiB },

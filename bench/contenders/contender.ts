@@ -1,8 +1,11 @@
 import type { Program } from '../rig/programs.ts';
 import type { MockApi } from '../rig/rig.ts';
+import type { Protocol } from '../sample.ts';
 
 export interface Contender {
   name: string;
+  /** It sits out the workloads in these protocols. */
+  lacks?: Protocol[];
   /** Throws, naming what to install, if the contender cannot run here. */
   version(): Promise<string>;
   /** Starts a proxy on `core` that gives `api` its key, keeping all state in `folder`. */

@@ -32,13 +32,22 @@ const proxy = httpProxy.createProxyServer({
 proxy.on('proxyReq', (request) => request.setNoDelay(true));
 proxy.on('error', (_error, _request, response) => response.destroy());
 
+function swapKey({ headers }: http.IncomingMessage): void {
+  if (headers.authorization === 'Bearer placeholder') headers.authorization = `Bearer ${settings.key}`;
+}
+
 const identity = { cert: readFileSync(settings.certFile), key: readFileSync(settings.keyFile) };
 const intercepted = https.createServer(identity, (request, response) => {
-  if (request.headers.authorization === 'Bearer placeholder') request.headers.authorization = `Bearer ${settings.key}`;
+  swapKey(request);
   response.on('finish', () => {
     log.write(`${Date.now()} ${request.method} ${request.headers.host}${request.url} ${response.statusCode}\n`);
   });
   proxy.web(request, response);
+});
+intercepted.on('upgrade', (request, socket, head) => {
+  socket.on('error', () => socket.destroy());
+  swapKey(request);
+  proxy.ws(request, socket, head);
 });
 
 const front = http.createServer().on('connect', (_request, socket) => {

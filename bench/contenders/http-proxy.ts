@@ -10,6 +10,7 @@ const SERVER = fileURLToPath(new URL('./http-proxy-server.ts', import.meta.url))
 
 export const httpProxy: Contender = {
   name: 'http-proxy',
+  lacks: ['http2'],
 
   version: async () => createRequire(import.meta.url)('http-proxy/package.json').version,
 

@@ -13,6 +13,7 @@ const NOBODY = { uid: 65534, gid: 65534 };
 
 export const squid: Contender = {
   name: 'squid',
+  lacks: ['http2'],
 
   async version() {
     const about = await run(findProgram('squid', PACKAGE), ['-v']);
@@ -55,6 +56,7 @@ http_access allow api_host api_port
 http_access deny all
 request_header_access Authorization deny api_host
 request_header_replace Authorization Bearer ${api.key}
+http_upgrade_request_protocols websocket allow all
 
 access_log stdio:${folder}/access.log squid !CONNECT
 buffered_logs on

@@ -19,7 +19,9 @@ type apiSettings struct {
 
 type api struct {
 	apiSettings
-	replies sync.Map // exchangeSizes to message
+	authorization string
+	http2         handover
+	replies       sync.Map // exchangeSizes to message
 }
 
 type exchangeSizes struct{ received, reply int }
@@ -33,27 +35,45 @@ func serveAPI(settings apiSettings) {
 	check(err)
 	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
 		Certificates:                []tls.Certificate{certificate},
-		NextProtos:                  []string{"http/1.1"},
+		NextProtos:                  []string{"h2", "http/1.1"},
 		CurvePreferences:            []tls.CurveID{tls.X25519},
 		DynamicRecordSizingDisabled: true,
 	})
 	check(err)
 	report(map[string]int{"port": listener.Addr().(*net.TCPAddr).Port})
 
-	server := &api{apiSettings: settings}
+	server := &api{apiSettings: settings, authorization: "Bearer " + settings.Key, http2: handover{listener, make(chan *tls.Conn)}}
+	go server.serveHTTP2()
 	for {
 		conn, err := listener.Accept()
 		check(err)
-		go server.serve(conn)
+		go server.serve(conn.(*tls.Conn))
 	}
 }
 
-// serve stands in for http.Server, whose work per request would come out of the load generator's core.
-func (a *api) serve(conn net.Conn) {
+func (a *api) serve(conn *tls.Conn) {
+	if conn.Handshake() == nil && conn.ConnectionState().NegotiatedProtocol == "h2" {
+		a.http2.conns <- conn
+	} else {
+		a.serveHTTP1(conn)
+	}
+}
+
+func (a *api) authorizes(request *http.Request) bool {
+	got := request.Header["Authorization"]
+	return len(got) == 1 && got[0] == a.authorization
+}
+
+func replySize(request *http.Request) int {
+	size, _ := strconv.Atoi(request.URL.Query().Get("bytes"))
+	return size
+}
+
+// serveHTTP1 stands in for http.Server, whose work per request would come out of the load generator's core.
+func (a *api) serveHTTP1(conn net.Conn) {
 	defer conn.Close()
 	reader := bufio.NewReader(conn)
 	bodies := new(drain)
-	authorization := "Bearer " + a.Key
 	for {
 		request, err := http.ReadRequest(reader)
 		if err != nil {
@@ -64,9 +84,12 @@ func (a *api) serve(conn net.Conn) {
 			return
 		}
 		reply := unauthorized
-		if got := request.Header["Authorization"]; len(got) == 1 && got[0] == authorization {
-			replyBytes, _ := strconv.Atoi(request.URL.Query().Get("bytes"))
-			reply = a.reply(exchangeSizes{received, replyBytes})
+		if a.authorizes(request) {
+			if request.Header.Get("Upgrade") == "websocket" {
+				a.echoMessages(conn, reader, request)
+				return
+			}
+			reply = a.reply(exchangeSizes{received, replySize(request)})
 		}
 		if reply.send(conn) != nil || request.Close {
 			return

@@ -20,7 +20,7 @@ type http1Client struct {
 }
 
 func http1Clients(settings loadSettings) func() client {
-	route, request := newRoute(settings), http1Request(settings)
+	route, request := newRoute(settings, "http/1.1"), http1Request(settings)
 	return func() client {
 		return &http1Client{loadSettings: settings, route: route, request: request, reader: bufio.NewReader(nil)}
 	}
@@ -35,14 +35,14 @@ func http1Request(settings loadSettings) message {
 	head := fmt.Sprintf("%s /v1/messages?bytes=%d HTTP/1.1\r\n"+
 		"Host: %s:%d\r\n"+
 		"Authorization: Bearer %s\r\n"+
-		"User-Agent: acme-sdk/4.52.0 (linux; x64)\r\n"+
+		"User-Agent: %s\r\n"+
 		"Accept: application/json\r\n"+
 		"Accept-Encoding: gzip, deflate\r\n"+
 		"Connection: keep-alive\r\n"+
 		"Acme-Version: 2024-06-01\r\n"+
 		"X-Sdk-Retry-Count: 0\r\n"+
 		"%s\r\n",
-		method, settings.ReplyBytes, apiHost, settings.APIPort, settings.Bearer, bodyHeaders)
+		method, settings.ReplyBytes, apiHost, settings.APIPort, settings.Bearer, userAgent, bodyHeaders)
 	return newMessage(head, settings.RequestBytes)
 }
 
@@ -77,18 +77,27 @@ func (c *http1Client) roundTrip() (*http.Response, error) {
 
 // checkProof passes a reply only if the key and the whole request reached the API, and the whole reply came back.
 func (s *loadSettings) checkProof(reply *http.Response, replyBytes int) error {
+	if err := s.checkHead(reply, http.StatusOK); err != nil {
+		return err
+	}
 	switch received := reply.Header.Get(receivedHeader); {
-	case reply.StatusCode != http.StatusOK:
+	case received != strconv.Itoa(s.RequestBytes):
+		return fmt.Errorf("the API received %s of %d bytes", received, s.RequestBytes)
+	case replyBytes != s.ReplyBytes:
+		return fmt.Errorf("the reply had %d of %d bytes", replyBytes, s.ReplyBytes)
+	}
+	return nil
+}
+
+func (s *loadSettings) checkHead(reply *http.Response, status int) error {
+	switch {
+	case reply.StatusCode != status:
 		if code := reply.Header.Get("X-Standin-Error"); code != "" {
 			return fmt.Errorf("status %d (%s)", reply.StatusCode, code)
 		}
 		return fmt.Errorf("status %d", reply.StatusCode)
 	case reply.Header.Get(proofHeader) != s.Proof:
 		return errors.New("no proof that the key arrived")
-	case received != strconv.Itoa(s.RequestBytes):
-		return fmt.Errorf("the API received %s of %d bytes", received, s.RequestBytes)
-	case replyBytes != s.ReplyBytes:
-		return fmt.Errorf("the reply had %d of %d bytes", replyBytes, s.ReplyBytes)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ type loadSettings struct {
 
 	Protocol                 string
 	Tunnels                  int
+	Streams                  int // clients on each tunnel
 	TunnelPerRequest         bool
 	RequestBytes, ReplyBytes int
 	Once                     bool // one exchange per tunnel, with Seconds as the time allowed
@@ -24,7 +25,9 @@ type loadSettings struct {
 type client interface{ exchange() error }
 
 var protocols = map[string]func(loadSettings) func() client{
-	"http1": http1Clients,
+	"http1":     http1Clients,
+	"http2":     http2Clients,
+	"websocket": webSocketClients,
 }
 
 type result struct {
@@ -53,19 +56,20 @@ func generateLoad(settings loadSettings) {
 	newClient := clients(settings)
 	counts := new(tally)
 	closing := make(chan struct{})
-	finished := make(chan struct{}, settings.Tunnels)
+	concurrent := settings.Tunnels * settings.Streams
+	finished := make(chan struct{}, concurrent)
 
 	if settings.Once {
 		counts.open()
 	}
-	for i := 0; i < settings.Tunnels; i++ {
+	for i := 0; i < concurrent; i++ {
 		go func() {
 			drive(newClient(), counts, settings.Once, closing)
 			finished <- struct{}{}
 		}()
 	}
 	if settings.Once {
-		await(finished, settings.Tunnels, duration(settings.Seconds))
+		await(finished, concurrent, duration(settings.Seconds))
 		report(counts.close())
 		return
 	}
@@ -75,7 +79,7 @@ func generateLoad(settings loadSettings) {
 	close(closing)
 	report(counts.close())
 	// Hanging up in mid-request would cost the proxy its upstream connections before the next round.
-	await(finished, settings.Tunnels, 2*time.Second)
+	await(finished, concurrent, 2*time.Second)
 }
 
 func drive(c client, counts *tally, once bool, closing <-chan struct{}) {

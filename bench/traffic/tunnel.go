@@ -15,7 +15,10 @@ import (
 	"sync/atomic"
 )
 
-const apiHost = "localhost"
+const (
+	apiHost   = "localhost"
+	userAgent = "acme-sdk/4.52.0 (linux; x64)"
+)
 
 // A route opens TLS connections to the API, through a proxy if there is one.
 type route struct {
@@ -24,10 +27,10 @@ type route struct {
 	tls     *tls.Config
 }
 
-func newRoute(settings loadSettings) route {
+func newRoute(settings loadSettings, protocol string) route {
 	config := &tls.Config{
 		ServerName: apiHost,
-		NextProtos: []string{"http/1.1"},
+		NextProtos: []string{protocol},
 		// One key exchange for all, whichever OpenSSL a contender has. No session is ever resumed.
 		CurvePreferences:            []tls.CurveID{tls.X25519},
 		DynamicRecordSizingDisabled: true,

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+)
+
+// protocolHeader is how the client learns that the second leg was HTTP/2 as well.
+const protocolHeader = "X-Api-Protocol"
+
+// An http2Client makes one request at a time, on a tunnel that it shares.
+type http2Client struct {
+	loadSettings
+	tunnel  *http.Transport
+	request *http.Request
+	bodies  drain
+}
+
+func http2Clients(settings loadSettings) func() client {
+	route := newRoute(settings, "h2")
+	tunnels := make([]*http.Transport, settings.Tunnels)
+	for i := range tunnels {
+		tunnels[i] = &http.Transport{
+			ForceAttemptHTTP2: true,
+			MaxConnsPerHost:   1,
+			DialTLSContext: func(context.Context, string, string) (net.Conn, error) {
+				return route.open(bufio.NewReader(nil))
+			},
+		}
+	}
+	var clients atomic.Int64
+	return func() client {
+		tunnel := tunnels[int(clients.Add(1))%len(tunnels)]
+		return &http2Client{loadSettings: settings, tunnel: tunnel, request: http2Request(settings)}
+	}
+}
+
+func http2Request(settings loadSettings) *http.Request {
+	url := fmt.Sprintf("https://%s:%d/v1/messages?bytes=%d", apiHost, settings.APIPort, settings.ReplyBytes)
+	request, err := http.NewRequest("GET", url, nil)
+	check(err)
+	request.Header = http.Header{
+		"Authorization":     {"Bearer " + settings.Bearer},
+		"User-Agent":        {userAgent},
+		"Accept":            {"application/json"},
+		"Accept-Encoding":   {"gzip, deflate"},
+		"Acme-Version":      {"2024-06-01"},
+		"X-Sdk-Retry-Count": {"0"},
+	}
+	return request
+}
+
+func (c *http2Client) exchange() error {
+	reply, err := c.tunnel.RoundTrip(c.request)
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	replyBytes, err := c.bodies.count(reply.Body)
+	if err == nil {
+		err = c.checkProof(reply, replyBytes)
+	}
+	if err == nil && (reply.ProtoMajor != 2 || reply.Header.Get(protocolHeader) != "h2") {
+		return errors.New("one leg was not HTTP/2")
+	}
+	return err
+}
+
+// A handover is a listener for connections that have already chosen HTTP/2.
+type handover struct {
+	net.Listener
+	conns chan *tls.Conn
+}
+
+func (h handover) Accept() (net.Conn, error) { return <-h.conns, nil }
+
+func (a *api) serveHTTP2() {
+	var bodies sync.Map // size to message
+	log.Fatal(http.Serve(a.http2, http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
+		if !a.authorizes(request) {
+			reply.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		size := replySize(request)
+		body, ok := bodies.Load(size)
+		if !ok {
+			body = newMessage("", size)
+			bodies.Store(size, body)
+		}
+		headers := reply.Header()
+		headers.Set("Server", "mock-api")
+		headers.Set("Content-Type", "application/json")
+		headers.Set("Content-Length", strconv.Itoa(size))
+		headers.Set("Cache-Control", "no-store")
+		headers.Set(proofHeader, a.Proof)
+		headers.Set(receivedHeader, "0")
+		headers.Set(protocolHeader, "h2")
+		// A reply cut short is for the client to notice.
+		_ = body.(message).send(reply)
+	})))
+}
