@@ -32,7 +32,7 @@ export function operatorOf(env) {
 }
 
 /**
- * The real server inside the test's process, on free ports. No name goes to real DNS: `localhost` and `*.test` are
+ * The real server inside the test's process, on free ports. No name goes to real DNS: `localhost` names and `*.test` are
  * loopback, and `dns` gives other answers, which are for the guard to refuse.
  */
 export async function startStandin({ dns = {}, env: more = {}, ...options } = {}) {
@@ -42,7 +42,7 @@ export async function startStandin({ dns = {}, env: more = {}, ...options } = {}
   const lookup = async (host) => {
     lookups.push(host);
     if (host in dns) return typeof dns[host] === 'function' ? dns[host]() : dns[host];
-    if (host === 'localhost' || host.endsWith('.test')) return ['127.0.0.1'];
+    if (/(^|\.)localhost$|\.test$/.test(host)) return ['127.0.0.1'];
     throw Object.assign(new Error(`no such host ${host}`), { code: 'ENOTFOUND' });
   };
   const redactor = new Redactor(TOKEN_PATTERNS);

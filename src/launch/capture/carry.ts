@@ -27,7 +27,7 @@ export async function carry(client: Socket, route: ProxyRoute, target: Endpoint 
     one.allowHalfOpen = true;
     one.setNoDelay().on('error', () => {});
     // After a clean end the other side still has bytes to deliver. After a break it must see a break.
-    one.once('close', (broke) => (broke || !one.readableEnded) && cut(other));
+    one.once('close', (broke) => (broke || !one.readableEnded || !one.writableFinished) && cut(other));
   }
   try {
     await (target ? openTunnel(proxy, route, target) : once(proxy, 'connect'));
