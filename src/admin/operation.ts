@@ -18,6 +18,8 @@ export interface Context {
   readonly core: Core;
   /** Absent when a command opened the vault itself. */
   readonly serving: Serving | undefined;
+  /** Who is asking, as the audit trail names them. */
+  readonly actor: string;
   /** Makes a change, recorded under the operation's name and its caller's. */
   change<Made extends Proposal>(propose: (state: State) => Made): Promise<Made>;
 }

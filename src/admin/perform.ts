@@ -6,6 +6,7 @@ import { AGENT_OPERATIONS } from './operations/agents.ts';
 import { AUDIT_OPERATIONS } from './operations/audit.ts';
 import { INSTALLATION_OPERATIONS } from './operations/installation.ts';
 import { LAUNCH_OPERATIONS } from './operations/launch.ts';
+import { LOCAL_WORK_OPERATIONS } from './operations/local-work.ts';
 import { POLICY_OPERATIONS } from './operations/policies.ts';
 import { SECRET_OPERATIONS } from './operations/secrets.ts';
 
@@ -16,6 +17,7 @@ const OPERATIONS = {
   ...POLICY_OPERATIONS,
   ...AUDIT_OPERATIONS,
   ...INSTALLATION_OPERATIONS,
+  ...LOCAL_WORK_OPERATIONS,
 };
 
 export type OperationName = keyof typeof OPERATIONS;
@@ -52,6 +54,7 @@ export async function perform(name: string, input: unknown, { core, serving, act
     const output = await operation.run(parsed.data, {
       core,
       serving,
+      actor,
       change: (propose) => core.change(actor, name, propose),
     });
     return { status: 200, json: operation.verbatim ? JSON.stringify(output) : core.redactor.stringify(output) };

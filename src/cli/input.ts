@@ -19,9 +19,9 @@ function decode(bytes: Buffer, what: string): string {
 
 export const readTextFile = (file: string): string => decode(readFile(file), file);
 
-export function readFile(file: string): Buffer {
+export function readFile(file: string, maxBytes: number = MAX_FILE_BYTES): Buffer {
   try {
-    if (statSync(file).size > MAX_FILE_BYTES) throw new Error(`it is over ${MAX_FILE_BYTES} bytes`);
+    if (statSync(file).size > maxBytes) throw new Error(`it is over ${maxBytes} bytes`);
     return readFileSync(file);
   } catch (error) {
     const cause = codeOf(error) === 'ENOENT' ? 'there is no such file' : messageOf(error);
@@ -31,11 +31,15 @@ export function readFile(file: string): Buffer {
 
 /** From a hidden prompt or standard input, never from an argument, which other users and the shell's history can see. */
 export async function readSecret(prompt: string, output: Output): Promise<string> {
-  const value = process.stdin.isTTY ? await askHidden(prompt) : await readPiped();
+  const value = await readPassphrase(prompt);
   // Or the error that says it is a placeholder would have that word masked.
   if (!parsePlaceholder(value)) output.redactor.learn(new Plaintext(value), 'the value given');
   return value;
 }
+
+/** The redactor does not learn it: a passphrase can be common words, which a masked message would give away. */
+export const readPassphrase = (prompt: string): Promise<string> =>
+  process.stdin.isTTY ? askHidden(prompt) : readPiped();
 
 async function readPiped(): Promise<string> {
   const chunks: Buffer[] = [];

@@ -5,6 +5,7 @@ import { VERSION } from '../version.ts';
 import { type Cli, examples } from './command.ts';
 import { agentCommands } from './commands/agent.ts';
 import { auditCommands } from './commands/audit.ts';
+import { backupCommands } from './commands/backup.ts';
 import { envCommands } from './commands/env.ts';
 import { installationCommands } from './commands/installation.ts';
 import { policyCommands } from './commands/policy.ts';
@@ -57,6 +58,7 @@ for (const register of [
   policyCommands,
   auditCommands,
   redactCommands,
+  backupCommands,
   installationCommands,
   upkeepCommands,
 ]) {

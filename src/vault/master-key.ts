@@ -26,7 +26,7 @@ export async function obtainMasterKey(home: Home, env: NodeJS.ProcessEnv, vaultI
   );
 }
 
-async function findMasterKey(home: Home, env: NodeJS.ProcessEnv): Promise<MasterKey | undefined> {
+export async function findMasterKey(home: Home, env: NodeJS.ProcessEnv): Promise<MasterKey | undefined> {
   if (env.STANDIN_MASTER_KEY !== undefined && env.STANDIN_MASTER_KEY_FILE !== undefined) {
     throw invalid(
       'master_key_invalid',

@@ -3,6 +3,7 @@ import type { Kysely } from 'kysely';
 import { invalid, type StandinError } from '../errors.ts';
 import type { VaultTables } from '../store/schema.ts';
 import { authenticate, deriveKeys, KEY_BYTES, type Keys, seal, unseal } from './cipher.ts';
+import { unwrap, wrap } from './data-key.ts';
 import type { MasterKey } from './master-key.ts';
 import type { Change, Kind, State } from './model.ts';
 
@@ -32,28 +33,33 @@ export class Records {
     return header.length === 0 && (await db.selectFrom('records').select('name').limit(1).execute()).length === 0;
   }
 
-  static async create(db: Kysely<VaultTables>, masterKey: MasterKey): Promise<void> {
-    const dataKey = randomBytes(KEY_BYTES);
+  static async create(
+    db: Kysely<VaultTables>,
+    masterKey: MasterKey,
+    dataKey: Buffer = randomBytes(KEY_BYTES),
+  ): Promise<void> {
     const manifest = sealManifest(deriveKeys(dataKey), 0n);
     await db
       .insertInto('vault')
-      .values({ id: 1, data_key: seal(masterKey.bytes, dataKey, 'data key'), manifest })
+      .values({ id: 1, data_key: wrap(dataKey, masterKey), manifest })
       .execute();
   }
 
-  /** Reads only. Every migration leaves this column as it is, so that a wrong key is found before any runs. */
   static async unlock(db: Kysely<VaultTables>, masterKey: MasterKey): Promise<Keys> {
+    return deriveKeys(await Records.dataKey(db, masterKey));
+  }
+
+  /** Reads only. Every migration leaves this column as it is, so that a wrong key is found before any runs. */
+  static async dataKey(db: Kysely<VaultTables>, masterKey: MasterKey): Promise<Buffer> {
     const header = await db.selectFrom('vault').select('data_key').executeTakeFirst();
     if (!header) throw tampered('its data key is gone');
-    try {
-      return deriveKeys(unseal(masterKey.bytes, header.data_key, 'data key'));
-    } catch {
-      throw invalid(
-        'master_key_wrong',
-        `The master key in ${masterKey.source} does not open this vault.`,
-        'Supply the key that the vault was made with. Nothing was changed.',
-      );
-    }
+    const dataKey = unwrap(header.data_key, masterKey);
+    if (dataKey) return dataKey;
+    throw invalid(
+      'master_key_wrong',
+      `The master key in ${masterKey.source} does not open this vault.`,
+      'Supply the key that the vault was made with, or restore a backup. Nothing was changed.',
+    );
   }
 
   static async load(db: Kysely<VaultTables>, keys: Keys): Promise<Records> {
@@ -64,6 +70,8 @@ export class Records {
       if (mac !== row.mac || records.#shares.has(keyOf(row))) throw tampered(`${row.kind} "${row.name}" was edited`);
       records.#shares.set(keyOf(row), share);
       records.#manifest ^= share;
+      // A kind that this version has no use for is still kept, and goes into backups.
+      tables[row.kind as Kind] ??= new Map();
       tables[row.kind as Kind].set(row.name, JSON.parse(row.document));
     }
     const { manifest } = await db.selectFrom('vault').select('manifest').executeTakeFirstOrThrow();
@@ -143,6 +151,6 @@ function tampered(cause: string): StandinError {
   return invalid(
     'vault_tampered',
     `The vault failed verification, because it was changed outside Standin: ${cause}.`,
-    'Restore vault.db from a copy that you trust. Nothing was changed.',
+    'Restore a backup with `standin backup restore FILE`. Nothing was changed.',
   );
 }

@@ -1,0 +1,24 @@
+import { StandinError } from '../errors.ts';
+import type { Audit } from './audit.ts';
+
+export interface AdminChange {
+  readonly actor: string;
+  readonly action: string;
+  readonly target: string;
+}
+
+/** Gives the record's id once it is written. A change that cannot be recorded must not be made. */
+export function beginChange(audit: Audit, change: AdminChange): Promise<number> {
+  return new Promise<number>((resolve, reject) => {
+    const id = audit.begin({ kind: 'admin', ...change }, (error) => (error ? reject(notRecorded(error)) : resolve(id)));
+  });
+}
+
+export function endChange(audit: Audit, id: number, failure?: string): void {
+  audit.end(id, failure === undefined ? { outcome: 'changed' } : { outcome: 'failed', reason: failure });
+}
+
+function notRecorded(error: Error): StandinError {
+  const message = `The change was not made, because its audit record could not be written: ${error.message}`;
+  return new StandinError(503, 'audit_unavailable', message, "Check the disk that holds Standin's data.");
+}

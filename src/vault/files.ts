@@ -1,0 +1,54 @@
+import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Kysely } from 'kysely';
+import { codeOf, invalid, messageOf, StandinError } from '../errors.ts';
+import type { Home } from '../home.ts';
+import { tryLock } from '../store/lock.ts';
+import type { VaultTables } from '../store/schema.ts';
+import { openSqlite } from '../store/sqlite.ts';
+
+export const vaultFile = (home: Home): string => join(home.folder, 'vault.db');
+
+export function requireVault(home: Home): void {
+  if (existsSync(vaultFile(home))) return;
+  throw invalid('vault_missing', `There is no vault in ${home.folder}.`, 'Check STANDIN_HOME.');
+}
+
+/** For work on a vault's file from outside the process that has it open. */
+export async function withVaultFile<Result>(
+  file: string,
+  work: (db: Kysely<VaultTables>) => Promise<Result>,
+): Promise<Result> {
+  let db: Kysely<VaultTables> | undefined;
+  try {
+    db = openSqlite<VaultTables>(file, ['secure_delete = ON']);
+    return await work(db);
+  } catch (error) {
+    if (!codeOf(error)?.startsWith('SQLITE_')) throw error;
+    throw invalid('vault_unreadable', `${file} cannot be used: ${messageOf(error)}`, 'Check the file and its disk.');
+  } finally {
+    await db?.destroy();
+  }
+}
+
+export function filesMatching(home: Home, name: RegExp): string[] {
+  return readdirSync(home.folder).flatMap((entry) => (name.test(entry) ? join(home.folder, entry) : []));
+}
+
+/**
+ * One command at a time replaces the vault or its master key. The home's lock will not do, since a server holds that.
+ * Drafts that a crash left behind are removed first: they are copies of the vault, under the key of their day.
+ */
+export async function withKeyLock<Result>(home: Home, work: () => Promise<Result>): Promise<Result> {
+  const lock = tryLock(join(home.folder, 'key.lock'));
+  if (!lock) {
+    const message = `Another command is restoring the vault in ${home.folder}, or changing its master key.`;
+    throw new StandinError(503, 'home_busy', message, 'Try again when it has ended.');
+  }
+  try {
+    for (const draft of filesMatching(home, /^vault\.db\..+\.tmp$/)) rmSync(draft, { recursive: true, force: true });
+    return await work();
+  } finally {
+    lock.release();
+  }
+}
