@@ -8,6 +8,7 @@ import { auditCommands } from './commands/audit.ts';
 import { backupCommands } from './commands/backup.ts';
 import { envCommands } from './commands/env.ts';
 import { installationCommands } from './commands/installation.ts';
+import { keyCommands } from './commands/key.ts';
 import { policyCommands } from './commands/policy.ts';
 import { redactCommands } from './commands/redact.ts';
 import { runCommands } from './commands/run.ts';
@@ -59,6 +60,7 @@ for (const register of [
   auditCommands,
   redactCommands,
   backupCommands,
+  keyCommands,
   installationCommands,
   upkeepCommands,
 ]) {

@@ -19,3 +19,9 @@ export function unwrap(wrapped: string, masterKey: MasterKey): Buffer | undefine
   }
   return undefined;
 }
+
+/** What is left when the older of two master keys is dropped, if `masterKey` is the newer. */
+export function withoutOlder(wrapped: string, masterKey: MasterKey): string | undefined {
+  const [, newer] = wrapped.split(SEPARATOR);
+  return newer && unwrap(newer, masterKey) ? newer : undefined;
+}

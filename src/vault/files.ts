@@ -31,7 +31,10 @@ export async function withVaultFile<Result>(
   }
 }
 
-export function filesMatching(home: Home, name: RegExp): string[] {
+/** The copies of the vault that migrations and restores have kept. */
+export const keptCopies = (home: Home): string[] => filesMatching(home, /^vault\.db\..+\.bak$/);
+
+function filesMatching(home: Home, name: RegExp): string[] {
   return readdirSync(home.folder).flatMap((entry) => (name.test(entry) ? join(home.folder, entry) : []));
 }
 

@@ -18,6 +18,16 @@ export async function readKeychain(account: string): Promise<string | undefined>
   }
 }
 
+/** Whether the keychain now gives `text` back. The system swaps the value in one step. */
+export async function replaceInKeychain(account: string, text: string): Promise<boolean> {
+  try {
+    await (await entry(account)).setPassword(text, AbortSignal.timeout(WAIT_MS));
+  } catch {
+    // The write may have landed all the same. Reading it back decides.
+  }
+  return (await readKeychain(account)) === text;
+}
+
 /** Whether the keychain now gives `text` back. An entry that is there is never replaced: a vault may depend on it. */
 export async function addToKeychain(account: string, text: string): Promise<boolean> {
   try {

@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { invalid, messageOf } from '../errors.ts';
 import { type Home, makePrivateFolder, writeFileAtomically } from '../home.ts';
 import { KEY_BYTES } from './cipher.ts';
-import { addToKeychain, readKeychain } from './keychain.ts';
+import { addToKeychain, readKeychain, replaceInKeychain } from './keychain.ts';
 
 export interface MasterKey {
   readonly bytes: Buffer;
@@ -26,7 +26,7 @@ export async function obtainMasterKey(home: Home, env: NodeJS.ProcessEnv, vaultI
   );
 }
 
-export async function findMasterKey(home: Home, env: NodeJS.ProcessEnv): Promise<MasterKey | undefined> {
+async function findMasterKey(home: Home, env: NodeJS.ProcessEnv): Promise<MasterKey | undefined> {
   if (env.STANDIN_MASTER_KEY !== undefined && env.STANDIN_MASTER_KEY_FILE !== undefined) {
     throw invalid(
       'master_key_invalid',
@@ -34,11 +34,11 @@ export async function findMasterKey(home: Home, env: NodeJS.ProcessEnv): Promise
       'Unset one of them.',
     );
   }
-  if (env.STANDIN_MASTER_KEY !== undefined) return decode(env.STANDIN_MASTER_KEY, 'STANDIN_MASTER_KEY');
+  if (env.STANDIN_MASTER_KEY !== undefined) return decodeMasterKey(env.STANDIN_MASTER_KEY, 'STANDIN_MASTER_KEY');
   if (env.STANDIN_MASTER_KEY_FILE !== undefined) return readKeyFile(env.STANDIN_MASTER_KEY_FILE);
   if (existsSync(home.keyFile)) return readKeyFile(home.keyFile);
   const stored = home.mayUseKeychain ? await readKeychain(home.folder) : undefined;
-  return stored === undefined ? undefined : decode(stored, KEYCHAIN);
+  return stored === undefined ? undefined : decodeMasterKey(stored, KEYCHAIN);
 }
 
 async function createMasterKey(home: Home): Promise<MasterKey> {
@@ -46,8 +46,23 @@ async function createMasterKey(home: Home): Promise<MasterKey> {
   if (home.mayUseKeychain && (await addToKeychain(home.folder, bytes.toString('base64'))))
     return { bytes, source: KEYCHAIN };
   makePrivateFolder(dirname(home.keyFile));
-  writeFileAtomically(home.keyFile, `${bytes.toString('base64')}\n`);
+  writeKeyFile(home, bytes);
   return { bytes, source: home.keyFile };
+}
+
+/** The variable that supplies the key, if one does. Standin never writes to where such a key is kept. */
+export const keyVariable = (env: NodeJS.ProcessEnv): string | undefined =>
+  ['STANDIN_MASTER_KEY', 'STANDIN_MASTER_KEY_FILE'].find((name) => env[name] !== undefined);
+
+/** Puts a key in the place of the one that Standin keeps in `key.source`, in one step. */
+export async function replaceMasterKey(home: Home, key: MasterKey): Promise<void> {
+  if (key.source !== KEYCHAIN) return writeKeyFile(home, key.bytes);
+  if (!(await replaceInKeychain(home.folder, key.bytes.toString('base64'))))
+    throw new Error('the keychain did not give it back');
+}
+
+function writeKeyFile(home: Home, bytes: Buffer): void {
+  writeFileAtomically(home.keyFile, `${bytes.toString('base64')}\n`);
 }
 
 function readKeyFile(file: string): MasterKey {
@@ -61,14 +76,14 @@ function readKeyFile(file: string): MasterKey {
       'Check the path and its permissions.',
     );
   }
-  return decode(text, file);
+  return decodeMasterKey(text, file);
 }
 
-function decode(text: string, source: string): MasterKey {
+export function decodeMasterKey(text: string, source: string): MasterKey {
   if (/^[\w+/-]{43}=?$/.test(text.trim())) return { bytes: Buffer.from(text.trim(), 'base64'), source };
   throw invalid(
     'master_key_invalid',
     `The master key in ${source} is not 32 bytes in base64.`,
-    'For a new vault, make one with: openssl rand -base64 32',
+    'For a new key, run: openssl rand -base64 32',
   );
 }

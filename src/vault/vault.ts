@@ -9,6 +9,7 @@ import { migrate, storedVersion } from '../store/migrate.ts';
 import { VAULT_SCHEMA, type VaultTables } from '../store/schema.ts';
 import { openSqlite } from '../store/sqlite.ts';
 import { authenticate, seal, unseal } from './cipher.ts';
+import { dropOlderKey } from './key-change.ts';
 import { obtainMasterKey } from './master-key.ts';
 import type { AdminToken, Agent, Change, Secret, SecretVersion, State } from './model.ts';
 import { Records } from './records.ts';
@@ -56,6 +57,7 @@ export class Vault {
         await Records.create(db, masterKey);
       }
       const keys = await Records.unlock(db, masterKey);
+      await dropOlderKey(home, masterKey);
       await migrate(db, VAULT_SCHEMA, file);
       return new Vault(db, await Records.load(db, keys), redactor, masterKey.source);
     } catch (error) {

@@ -1,7 +1,10 @@
+import { randomInt } from 'node:crypto';
 import { watch } from 'node:fs';
 import { expect, test } from 'vitest';
+import { homeWith } from '../support/backups.ts';
 import { standin, start } from '../support/cli.ts';
-import { tempFolder } from '../support/fixtures.ts';
+import { killedAt } from '../support/crashes.ts';
+import { newKey, tempFolder } from '../support/fixtures.ts';
 import { operatorOf } from '../support/standin.ts';
 
 /** Connects secrets without end, and prints the name of each once it is stored. */
@@ -29,6 +32,19 @@ test.each([2, 5, 10, 20, 35, 60, 110])(
     for (const { agents } of secrets) expect(agents).toEqual(['bot']);
   },
 );
+
+test('kill -9 at random points in rotate leaves the old version or the new one', async () => {
+  const attempt = async (count) => {
+    const env = await homeWith('acme');
+    const { changes } = await killedAt(count, ['rotate', 'acme'], { env, input: newKey() });
+    // Opening the vault verifies every row, and unseals every version.
+    const { versions } = await operatorOf(env).admin('secret.show', { name: 'acme' });
+    expect([[1], [1, 2]], `killed at change ${count}`).toContainEqual(versions.map(({ number }) => number));
+    return changes;
+  };
+  const changes = await attempt(Infinity);
+  await Promise.all([1, 2, 3].map(() => attempt(randomInt(changes) + 1)));
+});
 
 test('commands that race on a new home with no server all take effect', async () => {
   const env = { STANDIN_HOME: tempFolder() };
