@@ -67,7 +67,7 @@ test("the agent's own local server stays its own, beside a captured port", async
 });
 
 async function fetcher(env) {
-  const running = startRun(env, FETCH_EACH_LINE, { input: null });
+  const running = startRun(env, ['env', '-i', ...FETCH_EACH_LINE], { input: null });
   await expect.poll(() => running.output.stdout).toBe('ready\n');
   return running;
 }

@@ -27,7 +27,12 @@ function dnsAddress(text: string): Endpoint {
 
 export const runCommands: CommandSet = (program, cli) => {
   const { output, env } = cli;
-  const note = (message: string): void => output.note(`standin: ${printable(message)}`);
+  let lastNote = '';
+  /** A client that retries must not fill the screen with one line. */
+  const note = (message: string): void => {
+    if (message !== lastNote) output.note(`standin: ${printable(message)}`);
+    lastNote = message;
+  };
 
   program
     .command('run')

@@ -57,6 +57,8 @@ export const upkeepCommands: CommandSet = (program, cli) => {
       const unit = planUnit(flags, env);
       checkServeFlags(program, flags);
       if (!print) writeUnit(unit, env);
+      if (env.STANDIN_UPSTREAM_PROXY || env.HTTPS_PROXY || env.https_proxy)
+        output.note("This shell's proxy settings are not in the unit. To chain through a proxy, see docs/deploy.md.");
       output.result(unit, ({ file, text, start }) =>
         print ? text.trimEnd() : `Wrote ${file}\nStart it with: ${start}`,
       );
