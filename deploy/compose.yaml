@@ -43,7 +43,13 @@ services:
     depends_on:
       standin: { condition: service_healthy }
     healthcheck:
-      test: [CMD, node, -e, "const r = new dns.Resolver(); r.setServers(['127.0.0.1']); r.resolve4('localhost', (e) => process.exit(e ? 1 : 0))"]
+      test:
+        [
+          CMD,
+          node,
+          -e,
+          "const r = new dns.Resolver(); r.setServers(['127.0.0.1']); r.resolve4('localhost', (e) => process.exit(e ? 1 : 0))",
+        ]
       interval: 5s
 
   # Put your own image and command here.
