@@ -1,13 +1,16 @@
 import { join } from 'node:path';
 import { Audit } from './audit/audit.ts';
+import type { Entry } from './audit/record.ts';
 import type { AuditStore } from './audit/store.ts';
+import { Keeper } from './credentials/keeper.ts';
 import { messageOf, StandinError } from './errors.ts';
 import type { Home } from './home.ts';
 import type { Log } from './log.ts';
+import type { Dialer } from './proxy/upstream/dialer.ts';
 import type { Redactor } from './redact/redactor.ts';
 import type { Identity } from './tls/certificates.ts';
 import { Turnstile } from './turnstile.ts';
-import type { Authority, Change, State } from './vault/model.ts';
+import type { Authority, Change, Secret, State } from './vault/model.ts';
 import { Vault } from './vault/vault.ts';
 
 export interface CoreOptions {
@@ -15,6 +18,8 @@ export interface CoreOptions {
   readonly env: NodeJS.ProcessEnv;
   readonly redactor: Redactor;
   readonly log: Log;
+  /** Asked when one is first needed. */
+  readonly makeDialer: (core: Core) => Dialer;
   readonly openAuditStore: (file: string) => AuditStore;
 }
 
@@ -31,6 +36,8 @@ const AUTHORITY_KEY_CONTEXT = 'CA key';
 export class Core {
   /** Runs after each change, before the operation that made it returns. */
   onChange: () => void = () => {};
+  readonly dialer: () => Dialer;
+  readonly keeper: Keeper;
   readonly #oneAtATime = new Turnstile(1);
 
   private constructor(
@@ -38,9 +45,23 @@ export class Core {
     readonly vault: Vault,
     readonly audit: Audit,
     readonly redactor: Redactor,
-  ) {}
+    { log, makeDialer }: CoreOptions,
+  ) {
+    let dialer: Dialer | undefined;
+    this.dialer = () => {
+      dialer ??= makeDialer(this);
+      return dialer;
+    };
+    const amend = (name: string, edit: (secret: Secret) => Secret): Promise<unknown> =>
+      this.change('standin', 'secret.renew', ({ secret }) => {
+        const old = secret.get(name);
+        return { target: name, changes: old ? [{ kind: 'secret', put: edit(old) }] : [] };
+      });
+    this.keeper = new Keeper({ vault, redactor, log, dialer: this.dialer, amend, changed: () => this.onChange() });
+  }
 
-  static async open({ home, env, redactor, log, openAuditStore }: CoreOptions): Promise<Core> {
+  static async open(options: CoreOptions): Promise<Core> {
+    const { home, env, redactor, log, openAuditStore } = options;
     const vault = await Vault.open(home, env, redactor);
     try {
       if (!vault.state.authority.has(AUTHORITY)) {
@@ -53,7 +74,7 @@ export class Core {
         ]);
       }
       const audit = await Audit.open(home.folder, openAuditStore(join(home.folder, 'audit.db')), redactor, log);
-      return new Core(home, vault, audit, redactor);
+      return new Core(home, vault, audit, redactor, options);
     } catch (error) {
       await vault.close();
       throw error;
@@ -77,11 +98,7 @@ export class Core {
       const proposal = propose(this.vault.state);
       if (proposal.changes.length === 0) return proposal;
       this.vault.learn(proposal.changes);
-      const id = await new Promise<number>((resolve, reject) => {
-        const begun = this.audit.begin({ kind: 'admin', actor, action, target: proposal.target }, (error) =>
-          error ? reject(notRecorded(error)) : resolve(begun),
-        );
-      });
+      const id = await this.record({ kind: 'admin', actor, action, target: proposal.target });
       try {
         await this.vault.commit(proposal.changes);
       } catch (error) {
@@ -94,7 +111,15 @@ export class Core {
     });
   }
 
+  /** Settles with the record's id once the entry is in the journal. */
+  record(entry: Entry): Promise<number> {
+    return new Promise((resolve, reject) => {
+      const id = this.audit.begin(entry, (error) => (error ? reject(notRecorded(error)) : resolve(id)));
+    });
+  }
+
   async close(): Promise<void> {
+    await this.keeper.settle();
     await this.#oneAtATime.run('', () => this.vault.close());
     await this.audit.close();
   }

@@ -15,13 +15,14 @@ import { DEFAULT_LIMITS, fitToDescriptors, type Limits } from './proxy/limits.ts
 import { createProxy } from './proxy/proxy.ts';
 import { AddressGuard } from './proxy/upstream/address-guard.ts';
 import { CompanyProxy } from './proxy/upstream/company-proxy.ts';
-import { Dialer } from './proxy/upstream/dialer.ts';
-import { type Lookup, Resolver, systemLookup } from './proxy/upstream/resolver.ts';
+import { createDialer } from './proxy/upstream/create-dialer.ts';
+import type { Dialer } from './proxy/upstream/dialer.ts';
+import type { Lookup } from './proxy/upstream/resolver.ts';
 import { Plaintext } from './redact/plaintext.ts';
 import type { Redactor } from './redact/redactor.ts';
 import { createIssuer } from './tls/certificates.ts';
 import { caWarning } from './tls/expiry.ts';
-import { certificatesIn, machineRoots } from './tls/roots.ts';
+import { certificatesIn } from './tls/roots.ts';
 import { formatToken } from './vault/tokens.ts';
 
 export interface ServerOptions {
@@ -63,23 +64,30 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   };
 
   try {
-    const core = await Core.open({ home, env, redactor, log, openAuditStore: storeOnThread });
-    undo.push(() => core.close());
     const limits = fitToDescriptors({ ...DEFAULT_LIMITS, ...options.limits });
-    const companyProxy = CompanyProxy.from(env);
-    if (companyProxy?.password) redactor.learn(companyProxy.password, "the upstream proxy's password");
-    if (companyProxy) log.info(`Requests leave through the upstream proxy ${formatHost(companyProxy.endpoint, null)}.`);
     const guard = new AddressGuard();
-    const dialer = new Dialer({
-      guard,
-      resolver: new Resolver(options.lookup ?? systemLookup, limits.lookupsPerAgent),
-      // In a shell that has run `standin env`, the machine's roots include our own CA, which vouches for no API.
-      roots: () => machineRoots(env).filter((root) => !certificatesIn(core.caCertificate).includes(root)),
-      dialSeconds: limits.dialSeconds,
-      companyProxy,
-    });
+    const makeDialer = (core: Core): Dialer =>
+      createDialer(env, redactor, {
+        limits,
+        guard,
+        lookup: options.lookup,
+        ownCas: () => certificatesIn(core.caCertificate),
+      });
+    const core = await Core.open({ home, env, redactor, log, makeDialer, openAuditStore: storeOnThread });
+    undo.push(() => core.close());
+    const companyProxy = CompanyProxy.from(env);
+    if (companyProxy) log.info(`Requests leave through the upstream proxy ${formatHost(companyProxy.endpoint, null)}.`);
     const issue = await createIssuer(core.unsealAuthority());
-    const proxy = createProxy({ vault: core.vault, audit: core.audit, redactor, log, limits, issue, dialer });
+    const proxy = createProxy({
+      vault: core.vault,
+      keeper: core.keeper,
+      audit: core.audit,
+      redactor,
+      log,
+      limits,
+      issue,
+      dialer: core.dialer(),
+    });
     core.onChange = proxy.refresh;
 
     const token = formatToken('local', randomBytes(32));

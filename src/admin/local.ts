@@ -3,6 +3,7 @@ import { TOKEN_PATTERNS } from '../catalog/catalog.ts';
 import { Core } from '../core.ts';
 import type { Home } from '../home.ts';
 import { createLog } from '../log.ts';
+import { createDialer } from '../proxy/upstream/create-dialer.ts';
 import { Redactor } from '../redact/redactor.ts';
 import { type Answer, perform } from './perform.ts';
 
@@ -15,7 +16,14 @@ export async function performLocally(
 ): Promise<Answer> {
   const redactor = new Redactor(TOKEN_PATTERNS);
   const log = createLog(redactor, 'error', process.stderr);
-  const core = await Core.open({ home, env, redactor, log, openAuditStore: (file) => new SqlAuditStore(file) });
+  const core = await Core.open({
+    home,
+    env,
+    redactor,
+    log,
+    makeDialer: () => createDialer(env, redactor),
+    openAuditStore: (file) => new SqlAuditStore(file),
+  });
   try {
     return await perform(name, input, { core, serving: undefined, actor: 'local' });
   } finally {

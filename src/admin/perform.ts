@@ -4,6 +4,7 @@ import { invalid, StandinError, toProblem } from '../errors.ts';
 import type { Operation, Serving } from './operation.ts';
 import { AGENT_OPERATIONS } from './operations/agents.ts';
 import { AUDIT_OPERATIONS } from './operations/audit.ts';
+import { CATALOG_OPERATIONS } from './operations/catalog.ts';
 import { INSTALLATION_OPERATIONS } from './operations/installation.ts';
 import { LAUNCH_OPERATIONS } from './operations/launch.ts';
 import { LOCAL_WORK_OPERATIONS } from './operations/local-work.ts';
@@ -15,6 +16,7 @@ const OPERATIONS = {
   ...AGENT_OPERATIONS,
   ...LAUNCH_OPERATIONS,
   ...POLICY_OPERATIONS,
+  ...CATALOG_OPERATIONS,
   ...AUDIT_OPERATIONS,
   ...INSTALLATION_OPERATIONS,
   ...LOCAL_WORK_OPERATIONS,

@@ -2,48 +2,12 @@ import { X509Certificate } from 'node:crypto';
 import { getDomain } from 'tldts';
 import { SHARED_DOMAINS } from '../catalog/catalog.ts';
 import { invalid } from '../errors.ts';
-import { parsePlaceholder, placeholderFor } from '../inject/placeholders.ts';
-import { DEFAULT_SLOTS, placeOf, type Slot } from '../inject/slots.ts';
+import { placeOf, type Slot } from '../inject/slots.ts';
+import { effectiveSlots } from '../inject/value-check.ts';
 import { hostPattern, isWildcard, matchesEndpoint } from '../policy/hosts.ts';
 import { PathPattern } from '../policy/path-pattern.ts';
-import type { Plaintext } from '../redact/plaintext.ts';
-import { MIN_SECRET_BYTES } from '../redact/spellings.ts';
 import { certificatesIn } from '../tls/roots.ts';
 import type { SecretSettings } from '../vault/model.ts';
-
-const MAX_SECRET_BYTES = 16 * 1024;
-
-const effectiveSlots = ({ slots }: SecretSettings): readonly Slot[] => (slots.length > 0 ? slots : DEFAULT_SLOTS);
-
-/** Messages give the position of a fault, never the text around it. */
-export function checkValue(value: Plaintext, name: string, settings: SecretSettings): void {
-  const bytes = value.reveal();
-  const refuse = (cause: string, fix: string): never => {
-    throw invalid('invalid_value', `The value for "${name}" ${cause}.`, fix);
-  };
-  if (bytes.length < MIN_SECRET_BYTES)
-    refuse(`is under ${MIN_SECRET_BYTES} bytes, too short to be scrubbed safely`, 'Use a longer key.');
-  if (bytes.length > MAX_SECRET_BYTES) refuse(`is over ${MAX_SECRET_BYTES} bytes`, 'Give the key alone.');
-  if (parsePlaceholder(bytes) || placeholderFor(name).includes(bytes.toLowerCase())) {
-    refuse('is a placeholder, or part of its own name', 'Give the real key.');
-  }
-  for (const slot of [...effectiveSlots(settings), ...settings.overrides.flatMap(({ slots }) => slots ?? [])]) {
-    if (slot.type !== 'header' && slot.type !== 'basic') continue;
-    const place = slot.type === 'header' ? `the ${slot.name} header` : 'Basic auth in the Authorization header';
-    const control = bytes.search(/[^ -~\x80-\xff]/);
-    if (control >= 0) {
-      const what =
-        { '\r': 'a carriage return (CR)', '\n': 'a line feed (LF)', '\0': 'a NUL' }[bytes.charAt(control)] ??
-        'a control character';
-      refuse(`has ${what} at byte ${control + 1}, which cannot go in ${place}`, 'Give the key alone, on one line.');
-    }
-    if (slot.type === 'header' && /^ | $/.test(bytes))
-      refuse(`starts or ends with a space, which ${place} would lose`, 'Remove the space.');
-    if (slot.type === 'basic' && slot.half === 'user' && bytes.includes(':')) {
-      refuse('has a colon, which cannot go in the user half of Basic auth', 'Use the password half.');
-    }
-  }
-}
 
 /** A key bound to `*.github.io` would go to anyone who can make a page there. */
 export function checkHosts(hosts: readonly string[]): void {
@@ -107,6 +71,7 @@ export function widenings(old: SecretSettings, next: SecretSettings): string[] {
       .filter((slot) => !isOldSlot(slot))
       .map((slot) => `slot ${placeOf(slot)}`),
     ...(next.upstreamCa !== undefined && next.upstreamCa !== old.upstreamCa ? ['another CA'] : []),
+    ...(JSON.stringify(next.source) !== JSON.stringify(old.source) ? ['other settings of its source'] : []),
     ...(next.allowPrivate && !old.allowPrivate ? ['private addresses'] : []),
   ];
 }

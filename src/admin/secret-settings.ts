@@ -1,6 +1,8 @@
 import { z } from 'zod';
-import { SERVICES } from '../catalog/catalog.ts';
+import { type OwnServices, serviceOf } from '../catalog/catalog.ts';
 import { foreignSchema } from '../catalog/schema.ts';
+import { checkFor } from '../credentials/check.ts';
+import { sourceSchema } from '../credentials/kinds.ts';
 import { invalid } from '../errors.ts';
 import { slotSchema } from '../inject/slots.ts';
 import { isReservedVariable } from '../launch/environment.ts';
@@ -10,12 +12,12 @@ import { checkHosts, readCa } from './secret-checks.ts';
 
 const MAX_ITEMS = 256;
 
-const variableSchema = z
+export const variableSchema = z
   .string()
   .regex(/^[A-Za-z_]\w{0,127}$/, 'a variable name is letters, digits and underscores')
   .refine((name) => !isReservedVariable(name), 'this variable has another job, and cannot stand for a secret');
 
-/** What an operator can set. A list that is given replaces the one before it. */
+/** What an operator can set. A list that is given replaces the one before it, and `null` removes a setting. */
 export const settingsInput = z.strictObject({
   hosts: z.array(hostSchema).min(1).max(MAX_ITEMS).optional(),
   paths: z.array(pathSchema).max(MAX_ITEMS).optional(),
@@ -27,15 +29,20 @@ export const settingsInput = z.strictObject({
   foreignOn: z.strictObject({ host: hostSchema.optional(), path: pathSchema.optional() }).optional(),
   cookies: z.enum(['drop', 'pass']).optional(),
   allowPrivate: z.boolean().optional(),
-  /** PEM, or `null` to remove it. */
   upstreamCa: z.string().nullable().optional(),
+  source: sourceSchema.optional(),
+  checkUrl: z
+    .url({ protocol: /^https$/ })
+    .nullable()
+    .optional(),
+  maxAgeDays: z.int().min(1).nullable().optional(),
 });
 
 type SettingsInput = z.output<typeof settingsInput>;
 
 /** A secret named after a catalog service starts from that service's settings. */
-export function initialSettings(name: string, serviceId: string | undefined): SecretSettings {
-  const service = SERVICES.get((serviceId ?? name).toLowerCase());
+export function initialSettings(own: OwnServices, name: string, serviceId: string | undefined): SecretSettings {
+  const service = serviceOf(own, (serviceId ?? name).toLowerCase());
   if (serviceId !== undefined && !service) {
     throw invalid(
       'unknown_service',
@@ -47,7 +54,7 @@ export function initialSettings(name: string, serviceId: string | undefined): Se
   return {
     service: service?.id,
     hosts: service?.hosts ?? [],
-    paths: [],
+    paths: service?.paths ?? [],
     slots: service?.slots ?? [],
     env: service?.env ?? (isReservedVariable(variable) ? [] : [variable]),
     foreign: 'refuse',
@@ -59,7 +66,9 @@ export function initialSettings(name: string, serviceId: string | undefined): Se
 
 export function applySettings<Settings extends SecretSettings>(old: Settings, input: SettingsInput): Settings {
   const { foreign, foreignOn, upstreamCa, ...plain } = input;
-  const given = Object.fromEntries(Object.entries(plain).filter(([, value]) => value !== undefined));
+  const given = Object.fromEntries(
+    Object.entries(plain).flatMap(([name, value]) => (value === undefined ? [] : [[name, value ?? undefined]])),
+  );
   // The operator's slots replace the catalog's everywhere, also on the paths where those differ.
   const overrides = old.overrides.map((override) => (input.slots ? { ...override, slots: undefined } : override));
   if (foreignOn && !foreign)
@@ -76,5 +85,12 @@ export function applySettings<Settings extends SecretSettings>(old: Settings, in
     throw invalid('host_required', 'A secret that is not in the catalog needs a host.', fix);
   }
   checkHosts(next.hosts);
+  if (next.checkUrl !== undefined && !checkFor(next, undefined)) {
+    throw invalid(
+      'invalid_input',
+      "The check URL is not on one of the secret's hosts.",
+      'Choose one that is, or remove it with --no-check-url.',
+    );
+  }
   return next;
 }

@@ -7,6 +7,7 @@ import { Journal, type Written } from './journal.ts';
 import type { AuditRecord, Entry, EntryLine, Result, ResultLine } from './record.ts';
 import { RefusalMeter } from './refusal-meter.ts';
 import type { AuditFilter, AuditStore } from './store.ts';
+import type { Usage } from './usage.ts';
 
 const INGEST_EVERY_MS = 1000;
 const MAX_FIELD_LENGTH = 2048;
@@ -105,6 +106,18 @@ export class Audit {
   async list(filter: AuditFilter): Promise<AuditRecord[]> {
     await this.#catchUp();
     return this.#store.list(filter);
+  }
+
+  /** Of one secret, or of all. A change must not fail for want of its figures, so a backlog is only left out. */
+  async usage(secret?: string): Promise<Usage[]> {
+    await this.#catchUp().catch((error) => this.#warn(error));
+    return this.#store.usage(secret);
+  }
+
+  /** For a secret that is removed, so that another of its name starts at nothing. Its records stay. */
+  async forgetUsage(secret: string): Promise<void> {
+    await this.#catchUp();
+    await this.#store.forgetUsage(secret);
   }
 
   async close(): Promise<void> {

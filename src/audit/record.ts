@@ -34,6 +34,8 @@ export const OUTCOMES = [
   'forwarded',
   /** A connection was passed on undecrypted. */
   'tunneled',
+  /** Standin gave an SDK a placeholder token, and sent nothing. */
+  'answered',
   /** Standin said no. */
   'refused',
   /** The API could not be reached, or its reply broke off. */

@@ -46,6 +46,8 @@ export function storeOnThread(file: string): AuditStore {
     recover: (segments) => call('recover', segments),
     ingest: (segment) => call('ingest', segment),
     list: (filter) => call('list', filter),
+    usage: (secret) => call('usage', secret),
+    forgetUsage: (secret) => call('forgetUsage', secret),
     close: () => call('close').finally(() => worker?.terminate()),
   };
 }

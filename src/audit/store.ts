@@ -4,6 +4,7 @@ import { migrate } from '../store/migrate.ts';
 import { AUDIT_SCHEMA, type AuditTables } from '../store/schema.ts';
 import { openSqlite } from '../store/sqlite.ts';
 import { type AuditRecord, type EntryLine, type ResultLine, toRecord } from './record.ts';
+import { type Usage, UsageTally } from './usage.ts';
 
 type Row = AuditTables['audit'];
 
@@ -31,6 +32,8 @@ export interface AuditStore {
   /** Moves a journal segment into the database and deletes it. Doing so twice changes nothing. */
   ingest(segment: string): Promise<void>;
   list(filter: AuditFilter): Promise<AuditRecord[]>;
+  usage(secret: string | undefined): Promise<Usage[]>;
+  forgetUsage(secret: string): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -58,13 +61,24 @@ export class SqlAuditStore implements AuditStore {
 
   async ingest(segment: string): Promise<void> {
     if (!existsSync(segment)) return;
-    const { rows, lateResults } = readSegment(readFileSync(segment, 'utf8'));
+    const tally = new UsageTally();
+    const { rows, lateResults } = readSegment(readFileSync(segment, 'utf8'), tally);
     await this.#db.transaction().execute(async (db) => {
       for (let from = 0; from < rows.length; from += ROWS_PER_INSERT) {
-        await db.executeQuery(this.#insert(rows.slice(from, from + ROWS_PER_INSERT)));
+        const { numAffectedRows } = await db.executeQuery(this.#insert(rows.slice(from, from + ROWS_PER_INSERT)));
+        // An earlier process took this segment in, and died before it could delete it.
+        if (numAffectedRows === 0n) return;
       }
-      for (const { id, ...result } of lateResults)
-        await db.updateTable('audit').set(result).where('id', '=', id).execute();
+      for (const [{ of, outcome, status }, result] of lateResults) {
+        const row = await db
+          .updateTable('audit')
+          .set({ outcome, result })
+          .where('id', '=', of)
+          .returning('entry')
+          .executeTakeFirst();
+        if (row && outcome === 'forwarded') tally.answered(JSON.parse(row.entry), status);
+      }
+      await tally.addTo(db);
     });
     rmSync(segment);
   }
@@ -89,6 +103,15 @@ export class SqlAuditStore implements AuditStore {
     );
   }
 
+  usage(secret: string | undefined): Promise<Usage[]> {
+    const all = this.#db.selectFrom('secret_use').selectAll().orderBy('agent');
+    return (secret === undefined ? all : all.where('secret', '=', secret)).execute();
+  }
+
+  async forgetUsage(secret: string): Promise<void> {
+    await this.#db.deleteFrom('secret_use').where('secret', '=', secret).execute();
+  }
+
   close(): Promise<void> {
     return this.#db.destroy();
   }
@@ -108,24 +131,32 @@ export class SqlAuditStore implements AuditStore {
   }
 }
 
-function readSegment(text: string): { rows: Row[]; lateResults: Pick<Row, 'id' | 'outcome' | 'result'>[] } {
-  const rows = new Map<number, Row>();
-  const lateResults: Pick<Row, 'id' | 'outcome' | 'result'>[] = [];
+/** `lateResults` are those of entries in earlier segments. */
+function readSegment(text: string, tally: UsageTally): { rows: Row[]; lateResults: [ResultLine, string][] } {
+  const rows: Row[] = [];
+  const lateResults: [ResultLine, string][] = [];
+  const unfinished = new Map<number, [Row, EntryLine]>();
   for (const line of text.split('\n')) {
     const item = parseLine(line);
     if (!item) continue;
-    if ('of' in item) {
-      const row = rows.get(item.of);
-      if (row) {
-        row.outcome = item.outcome;
-        row.result = line;
-      } else lateResults.push({ id: item.of, outcome: item.outcome, result: line });
-    } else {
+    if (!('of' in item)) {
       const { id, time, kind, agent = null, host = null, port = null } = item;
-      rows.set(id, { id, time, kind, agent, host, port, outcome: 'in_flight', entry: line, result: null });
+      const row = { id, time, kind, agent, host, port, outcome: 'in_flight', entry: line, result: null };
+      rows.push(row);
+      unfinished.set(id, [row, item]);
+      continue;
     }
+    const [row, entry] = unfinished.get(item.of) ?? [];
+    if (row && entry) {
+      row.outcome = item.outcome;
+      row.result = line;
+      unfinished.delete(item.of);
+      if (!item.unsent) tally.sent(entry);
+      if (item.outcome === 'forwarded') tally.answered(entry, item.status);
+    } else lateResults.push([item, line]);
   }
-  return { rows: [...rows.values()], lateResults };
+  for (const [, entry] of unfinished.values()) tally.sent(entry);
+  return { rows, lateResults };
 }
 
 /** A full disk or a crash can leave half a line. Its writer was told that it failed, so nothing was sent for it. */

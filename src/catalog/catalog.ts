@@ -21,6 +21,16 @@ export const TOKEN_PATTERNS: readonly string[] = [
   ...new Set([...SERVICES.values()].flatMap((service) => service.tokenPatterns)),
 ];
 
+/** The operator's own services, which the vault holds. */
+export interface OwnServices {
+  readonly service: ReadonlyMap<string, Service>;
+}
+
+export const serviceOf = (own: OwnServices, id: string | undefined): Service | undefined =>
+  id === undefined ? undefined : (own.service.get(id) ?? SERVICES.get(id));
+
+export const allServices = (own: OwnServices): Service[] => [...new Map([...SERVICES, ...own.service]).values()];
+
 export interface Mint {
   readonly methods: readonly string[] | undefined;
   readonly path: PathPattern;

@@ -22,6 +22,18 @@ export const serviceSchema = z.strictObject({
   hosts: z.array(hostSchema).min(1),
   /** Allowed along with the service, never injected. */
   companions: z.array(hostSchema).default([]),
+  /** Where services share a host. */
+  paths: z.array(pathSchema).default([]),
+  /** How it is usually connected, if not by a plain key. */
+  kind: z.string().optional(),
+  oauth: z
+    .strictObject({
+      authorizeUrl: httpsUrl,
+      tokenUrl: httpsUrl,
+      deviceUrl: httpsUrl.optional(),
+      authorizeParams: z.record(z.string(), z.string()).optional(),
+    })
+    .optional(),
   slots: z.array(slotSchema).min(1),
   env: z.array(z.string()).min(1),
   placeholderPrefix: z

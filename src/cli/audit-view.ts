@@ -40,6 +40,7 @@ function verdict({ outcome, status, code, refusedBy, secrets }: AuditRecord): st
     forwarded: `Standin forwarded it${status === null ? '' : `, and the API answered ${status}`}.`,
     failed: `It failed${code ? ` (${code})` : ''}.`,
     tunneled: 'Standin passed the connection on undecrypted.',
+    answered: 'Standin answered with a placeholder token. Nothing was sent.',
     aborted: 'It was cut off before the reply ended.',
     changed: 'The change was made.',
     interrupted: 'Its outcome is not known.',

@@ -5,7 +5,12 @@ import { VERSION } from '../version.ts';
 import { type Cli, examples } from './command.ts';
 import { agentCommands } from './commands/agent.ts';
 import { auditCommands } from './commands/audit.ts';
+
 import { backupCommands } from './commands/backup.ts';
+
+import { catalogCommands } from './commands/catalog.ts';
+import { connectCommands } from './commands/connect.ts';
+
 import { envCommands } from './commands/env.ts';
 import { installationCommands } from './commands/installation.ts';
 import { keyCommands } from './commands/key.ts';
@@ -52,7 +57,9 @@ const program = new Command('standin')
 
 for (const register of [
   serveCommands,
+  connectCommands,
   secretCommands,
+  catalogCommands,
   agentCommands,
   runCommands,
   envCommands,

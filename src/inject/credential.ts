@@ -1,3 +1,4 @@
+import type { Refusal } from '../errors.ts';
 import type { PathPattern } from '../policy/path-pattern.ts';
 import type { ByteString, Plaintext } from '../redact/plaintext.ts';
 import type { Slot } from './slots.ts';
@@ -11,11 +12,23 @@ export interface Conduct {
   readonly foreign: ForeignMode;
 }
 
+/** How long a value from an issuer or a store is good for. Times are milliseconds since 1970. */
+export interface Lease {
+  readonly renewAt: number;
+  readonly expiresAt: number;
+  /** Joins the renewal under way, or starts one. After it, a new snapshot holds the new value. */
+  renew(): Promise<Refusal | undefined>;
+  /** The API has rejected the value. */
+  doubt(): void;
+}
+
 /** A granted secret, as it applies to one host. */
 export interface Credential extends Conduct {
   readonly name: string;
   readonly version: number;
+  /** Not to be used once its lease has expired, or before the first one. */
   readonly value: Plaintext;
+  readonly lease?: Lease | undefined;
   readonly env: readonly string[];
   /** Empty for every path. */
   readonly paths: readonly PathPattern[];

@@ -30,7 +30,7 @@ export function bufferBody(exchange: Exchange, request: CheckedRequest, done: (b
     else chunks.push(chunk.toString('latin1'));
   };
   const finish = (): void => {
-    const format = bodyFormat(request) as BufferedBody['format'];
+    const format = bodyFormat(request) ?? 'form';
     if (!exchange.closed) exchange.guard(() => done({ format, text: chunks.join('') }));
   };
   const body = exchange.call.body();

@@ -52,6 +52,8 @@ export class Exchange implements CallWatcher {
   scrubber: Scrubber | undefined;
   /** Judges the call again after an admin change. */
   recheck: (() => void) | undefined;
+  /** The API has answered 401. */
+  onRejected: (() => void) | undefined;
 
   readonly #around: Surroundings;
   readonly #startedAt = Date.now();
@@ -166,7 +168,24 @@ export class Exchange implements CallWatcher {
 
   /** The API's reply has been passed on whole. */
   complete(): void {
-    if (!this.closed) this.#end('forwarded', this.status);
+    if (this.closed) return;
+    if (this.status === 401) this.onRejected?.();
+    this.#end('forwarded', this.status);
+  }
+
+  /** Standin's own reply, to a request that goes nowhere. */
+  answer(json: string): void {
+    const body = Buffer.from(json);
+    this.call.head(200, '', [
+      'Content-Type',
+      'application/json',
+      'Cache-Control',
+      'no-store',
+      'Content-Length',
+      String(body.length),
+    ]);
+    this.call.end(body, []);
+    this.#end('answered', 200);
   }
 
   onChange(): void {

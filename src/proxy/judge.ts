@@ -11,6 +11,7 @@ import {
   tunnelWithdrawn,
 } from './refusals.ts';
 import type { Route } from './snapshot.ts';
+import { isTokenRequest, placeholderToken } from './token-exchange.ts';
 
 export interface Permit {
   readonly refusal?: undefined;
@@ -20,6 +21,8 @@ export interface Permit {
   readonly allowPrivate: boolean;
   /** Trusted for this request beside the machine's roots. */
   readonly ca: string | undefined;
+  /** For a request to a secret's token URL: the body is needed first, and then this is the whole reply. */
+  readonly tokenReply?: 'after body' | { readonly json: string };
 }
 
 export type Judgement = Permit | { readonly refusal: Refusal; readonly rule: string | undefined };
@@ -37,6 +40,12 @@ export function judge(route: Route, request: AgentRequest, secure: boolean): Jud
 
   // A tunnelled host is never injected, also when a call arrives as a plain request, or is intercepted for the sake of a deny rule.
   if (typeof verdict.by === 'object' && verdict.by.rule.action === 'tunnel') return permit(route, request, rule, []);
+
+  if (route.tokenEndpoints.length > 0 && isTokenRequest(route.tokenEndpoints, request)) {
+    const json = placeholderToken(route.tokenEndpoints, request);
+    if (json || !request.body)
+      return { ...permit(route, request, rule, []), tokenReply: json ? { json } : 'after body' };
+  }
 
   const plan = planInjection(request, credentials, route.watch);
   if (plan.kind === 'refuse') return { rule, refusal: plan.refusal };

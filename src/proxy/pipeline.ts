@@ -11,8 +11,9 @@ import type { Call } from './call.ts';
 import { Exchange, type Surroundings } from './exchange.ts';
 import { identify, tokenDigestIn } from './identify.ts';
 import { judge, type Permit } from './judge.ts';
+import { doubt, renewalFor } from './leases.ts';
 import { type CheckedRequest, checkRequest, findLeak } from './read-call.ts';
-import { grantRevoked, verifiedByAnotherCa } from './refusals.ts';
+import { grantRevoked, keyCompromised, VALUE_BEING_RENEWED, verifiedByAnotherCa } from './refusals.ts';
 import { withReadableOffers } from './reply/decoder.ts';
 import { Relay } from './reply/relay.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -81,12 +82,21 @@ export class Pipeline {
     const permit = this.#permit(open, request);
     if (!permit) return;
     const { watch, echoes } = permit.route;
-    if (watch.bodyFields.size > 0 && !request.body && !exchange.call.upgrade && bodyFormat(request)) {
+    const mayHoldSlot = watch.bodyFields.size > 0 && !request.body && !exchange.call.upgrade && bodyFormat(request);
+    if (mayHoldSlot || permit.tokenReply === 'after body') {
       return bufferBody(exchange, request, (body) => {
         open.request = { ...request, body };
         this.#decide(open);
       });
     }
+    const { tokenReply } = permit;
+    if (tokenReply) return exchange.record(() => exchange.answer(tokenReply.json));
+    const renewal = renewalFor(permit.edits);
+    if (renewal)
+      return void renewal.then((failure) =>
+        exchange.guard(() => (failure ? exchange.refuse(failure) : exchange.closed || this.#decide(open))),
+      );
+
     open.edits = permit.edits;
     exchange.entry.uses = permit.edits.map(useOf);
     if (echoes && exchange.call.upgrade !== 'tunnel') exchange.scrubber = new Scrubber(echoes);
@@ -107,6 +117,7 @@ export class Pipeline {
     const { call } = exchange;
     const webSocket = call.upgrade === 'websocket';
     const swapsMessages = webSocket && route.watch.messageFields.size > 0;
+    if (edits.some(({ credential }) => credential.lease)) exchange.onRejected = () => doubt(edits);
     const relay = new Relay(
       exchange,
       edits.some(({ credential }) => !credential.passCookies),
@@ -142,8 +153,13 @@ export class Pipeline {
     if (!permit || permit.edits.length === 0) return permit && payload;
     if (verifiedBy !== undefined && permit.ca !== verifiedBy)
       return void open.exchange.refuse(verifiedByAnotherCa(permit.route));
+    // A message cannot wait, so it ends the socket. The client's next attempt finds the new value.
+    if (renewalFor(permit.edits)) return void open.exchange.refuse(VALUE_BEING_RENEWED);
     if (!open.exchange.recordMessage(permit.edits.map(useOf))) return undefined;
-    const isNew = ({ credential }: Edit): boolean => !open.edits.some((old) => old.credential.name === credential.name);
+    const isNew = ({ credential }: Edit): boolean =>
+      !open.edits.some(
+        (old) => old.credential.name === credential.name && old.credential.version === credential.version,
+      );
     open.edits = [...open.edits, ...permit.edits.filter(isNew)];
     return Buffer.from(applyEdits(message, permit.edits).body?.text as string, 'latin1');
   }
@@ -155,6 +171,14 @@ export class Pipeline {
     // A plain placeholder may now mean another secret, and still this stream runs on the one that was taken away.
     const lost = edits.find(({ credential }) => !route.credentials.some(({ name }) => name === credential.name));
     if (lost) return exchange.refuse(grantRevoked(route, lost.credential.name));
+    const burnt = edits.find(({ credential: { name, version } }) =>
+      route.bound.some(
+        (secret) =>
+          secret.name === name &&
+          secret.versions.some(({ number, barred }) => number === version && barred === 'compromised'),
+      ),
+    );
+    if (burnt) return exchange.refuse(keyCompromised(burnt.credential.name));
     if (exchange.scrubber && route.echoes) exchange.scrubber.matcher = route.echoes;
   }
 }

@@ -1,6 +1,7 @@
 import type { Server } from 'node:http';
 import { Server as NetServer } from 'node:net';
 import type { Audit } from '../audit/audit.ts';
+import type { Keeper } from '../credentials/keeper.ts';
 import type { Log } from '../log.ts';
 import type { Redactor } from '../redact/redactor.ts';
 import type { Issuer } from '../tls/certificates.ts';
@@ -17,6 +18,7 @@ import { Pool } from './upstream/pool.ts';
 
 export interface ProxyParts {
   readonly vault: Vault;
+  readonly keeper: Keeper;
   readonly audit: Audit;
   readonly redactor: Redactor;
   readonly log: Log;
@@ -34,7 +36,7 @@ export interface EgressProxy {
   cutAll(): void;
 }
 
-export function createProxy({ vault, audit, redactor, log, limits, issue, dialer }: ProxyParts): EgressProxy {
+export function createProxy({ vault, keeper, audit, redactor, log, limits, issue, dialer }: ProxyParts): EgressProxy {
   const around: Surroundings = {
     audit,
     redactor,
@@ -45,11 +47,11 @@ export function createProxy({ vault, audit, redactor, log, limits, issue, dialer
     verbose: log.isLevelEnabled('debug'),
   };
   const pool = new Pool(dialer, limits);
-  const pipeline = new Pipeline(around, pool, new Snapshot(vault));
+  const pipeline = new Pipeline(around, pool, new Snapshot(vault, keeper));
   const { server, connections } = new Listener(around, pipeline, new CertificateDesk(issue, limits));
   return {
     server,
-    refresh: () => pipeline.update(new Snapshot(vault), connections.calls()),
+    refresh: () => pipeline.update(new Snapshot(vault, keeper), connections.calls()),
     async drain() {
       // `http.Server#close` would also cut connections whose last reply is still being written.
       NetServer.prototype.close.call(server);

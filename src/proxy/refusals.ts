@@ -173,6 +173,22 @@ export const verifiedByAnotherCa = ({ endpoint }: Route): Refusal =>
     'Give the secrets of this host the same --upstream-ca.',
   );
 
+export const keyCompromised = (secret: string): Refusal =>
+  new Refusal(
+    403,
+    'grant_revoked',
+    `The key of secret "${secret}" that this call used was withdrawn as compromised.`,
+    'Make the call again.',
+    true,
+  );
+
+export const VALUE_BEING_RENEWED = new Refusal(
+  503,
+  'credential_unavailable',
+  'The value for this message is being renewed.',
+  'Connect again.',
+);
+
 export const REQUEST_TRAILERS = new Refusal(
   501,
   'request_trailers',

@@ -1,22 +1,19 @@
-import { type Mint, mintsAt, SERVICES } from '../catalog/catalog.ts';
+import { type Mint, mintsAt, serviceOf } from '../catalog/catalog.ts';
+import type { Service } from '../catalog/schema.ts';
+import type { Keeper } from '../credentials/keeper.ts';
+import { kindOf } from '../credentials/kinds.ts';
 import type { Credential } from '../inject/credential.ts';
 import { Watchlist } from '../inject/offers.ts';
-import { DEFAULT_SLOTS } from '../inject/slots.ts';
 import { BUILTIN_POLICIES } from '../policy/builtin.ts';
 import { CompiledRule, type HostPolicy } from '../policy/decide.ts';
-import {
-  type Endpoint,
-  hostPattern,
-  isWildcard,
-  matchesEndpoint,
-  matchesName,
-  patternHostsFor,
-} from '../policy/hosts.ts';
-import { PathPattern } from '../policy/path-pattern.ts';
+import { type Endpoint, hostPattern, matchesEndpoint, parseEndpoint, patternHostsFor } from '../policy/hosts.ts';
 import type { Rule } from '../policy/schema.ts';
 import { Matcher } from '../redact/matcher.ts';
+import { Plaintext } from '../redact/plaintext.ts';
+import { credentialOf } from '../vault/credential-of.ts';
 import { type Agent, currentVersion, type Secret, type State } from '../vault/model.ts';
 import type { Vault } from '../vault/vault.ts';
+import type { TokenEndpoint } from './token-exchange.ts';
 
 /** All that one agent's requests to one host and port are judged by. */
 export interface Route {
@@ -29,6 +26,7 @@ export interface Route {
   readonly credentials: readonly Credential[];
   readonly watch: Watchlist;
   readonly mints: readonly Mint[];
+  readonly tokenEndpoints: readonly TokenEndpoint[];
   /** Finds every version of every secret bound here. Absent where there is none, and replies pass unread. */
   readonly echoes: Matcher | undefined;
 }
@@ -38,13 +36,15 @@ const MAX_CACHED = 16_384;
 /** One unchanging view of the vault. Its indexes and routes are worked out on first use. */
 export class Snapshot {
   readonly #vault: Vault;
+  readonly #keeper: Keeper;
   readonly #state: State;
   readonly #routes = new Map<string, Route>();
   readonly #matchers = new Map<string, Matcher>();
   #agentsByToken: Map<string, Agent> | undefined;
   #secretsByHost: Map<string, Secret[]> | undefined;
 
-  constructor(vault: Vault) {
+  constructor(vault: Vault, keeper: Keeper) {
+    this.#keeper = keeper;
     this.#vault = vault;
     this.#state = vault.state;
   }
@@ -70,7 +70,7 @@ export class Snapshot {
       .filter(({ disabled }) => !disabled);
     const usable = granted.filter((secret) => isBound.has(secret));
     const credentials = usable.map((secret) => this.#credential(secret, endpoint));
-    const isCompanion = servicesOf(granted).some(({ companions }) =>
+    const isCompanion = this.#servicesOf(granted).some(({ companions }) =>
       companions.some((host) => matchesEndpoint(hostPattern(host), endpoint)),
     );
     const policy = this.#state.policy.get(agent.policy) ?? BUILTIN_POLICIES.get(agent.policy);
@@ -86,7 +86,8 @@ export class Snapshot {
       bound,
       credentials,
       watch: new Watchlist(credentials),
-      mints: usable.length > 0 ? mintsAt(endpoint, servicesOf(usable)) : [],
+      mints: usable.length > 0 ? mintsAt(endpoint, this.#servicesOf(usable)) : [],
+      tokenEndpoints: granted.flatMap((secret) => (secret.source ? tokenEndpointOf(secret, endpoint) : [])),
       echoes: bound.length > 0 ? this.#matcherFor(bound) : undefined,
     };
   }
@@ -101,45 +102,32 @@ export class Snapshot {
     return cached(this.#matchers, secrets.map(({ name }) => name).join(' '), () => {
       const matcher = new Matcher();
       for (const secret of secrets) {
-        for (const version of secret.versions) matcher.add(this.#vault.valueAt(secret, version), secret.name);
+        for (const value of [...this.#vault.allValues(secret), ...this.#keeper.recentValues(secret.name)])
+          matcher.add(value, secret.name);
       }
       return matcher;
     });
   }
 
   #credential(secret: Secret, endpoint: Endpoint): Credential {
-    const overrides = secret.overrides.filter(
-      ({ host }) => host === undefined || matchesName(hostPattern(host), endpoint.host),
-    );
-    const hostWide = overrides.filter(({ path }) => path === undefined).reverse();
-    const onlyByWildcard = secret.hosts
-      .map(hostPattern)
-      .every((host) => isWildcard(host) || !matchesEndpoint(host, endpoint));
-    const version = currentVersion(secret);
-    return {
-      name: secret.name,
-      version: version.number,
-      value: this.#vault.valueAt(secret, version),
-      env: secret.env,
-      paths: secret.paths.map((path) => new PathPattern(path)),
-      slots: hostWide.find(({ slots }) => slots)?.slots ?? (secret.slots.length > 0 ? secret.slots : DEFAULT_SLOTS),
-      placeholderOnly:
-        hostWide.find((own) => own.placeholderOnly !== undefined)?.placeholderOnly ??
-        secret.placeholderOnly ??
-        onlyByWildcard,
-      foreign: hostWide.find(({ foreign }) => foreign)?.foreign ?? secret.foreign,
-      byPath: overrides.flatMap((own) => (own.path === undefined ? [] : { ...own, path: new PathPattern(own.path) })),
-      fromCatalog: secret.service !== undefined,
-      upstreamCa: secret.upstreamCa,
-      allowPrivate: secret.allowPrivate,
-      passCookies: secret.cookies === 'pass',
-    };
+    const lease = this.#keeper.leaseOf(secret);
+    // Never the stored material, which is for the issuer alone.
+    const value = lease ? (lease.value ?? NO_VALUE) : this.#vault.valueAt(secret, currentVersion(secret));
+    return credentialOf(secret, endpoint, value, lease);
+  }
+
+  #servicesOf(secrets: readonly Secret[]): Service[] {
+    return [...new Set(secrets.flatMap(({ service }) => serviceOf(this.#state, service) ?? []))];
   }
 }
 
-const servicesOf = (secrets: readonly Secret[]) => [
-  ...new Set(secrets.flatMap(({ service }) => SERVICES.get(service ?? '') ?? [])),
-];
+const NO_VALUE = new Plaintext('');
+
+function tokenEndpointOf({ name, source }: Secret, endpoint: Endpoint): TokenEndpoint[] {
+  const url = URL.parse(kindOf(source)?.tokenUrl?.(source as never) ?? '');
+  const at = url && parseEndpoint(url.host, url.protocol === 'https:' ? 443 : 80);
+  return url && at?.host === endpoint.host && at.port === endpoint.port ? [{ secret: name, path: url.pathname }] : [];
+}
 
 /** Stored records never change, so what is derived from one outlives the snapshot. */
 const compiledRules = new WeakMap<readonly Rule[], CompiledRule[]>();

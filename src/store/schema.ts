@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { type CreateTableBuilder, sql } from 'kysely';
 import type { Schema } from './migrate.ts';
 
 export interface VaultTables {
@@ -20,6 +20,17 @@ export interface AuditTables {
     outcome: string;
     entry: string;
     result: string | null;
+  };
+  /** Sums that follow from `audit`. The two ids are those of the last records with such an answer. */
+  secret_use: {
+    secret: string;
+    version: number;
+    agent: string;
+    requests: number;
+    first_at: number;
+    last_at: number;
+    rejected_id: number;
+    accepted_id: number;
   };
 }
 
@@ -61,6 +72,17 @@ export const AUDIT_SCHEMA: Schema = {
         .addColumn('outcome', 'text', (column) => column.notNull())
         .addColumn('entry', 'text', (column) => column.notNull())
         .addColumn('result', 'text')
+        .execute();
+      const sums = ['version', 'requests', 'first_at', 'last_at', 'rejected_id', 'accepted_id'];
+      await sums
+        .reduce(
+          (table, name) => table.addColumn(name, 'bigint', (column) => column.notNull()),
+          schema.createTable('secret_use').addColumn('secret', 'text').addColumn('agent', 'text') as CreateTableBuilder<
+            string,
+            string
+          >,
+        )
+        .addPrimaryKeyConstraint('secret_use_key', ['secret', 'version', 'agent'])
         .execute();
       await schema.createIndex('audit_by_agent').on('audit').column('agent').execute();
       await schema.createIndex('audit_by_host').on('audit').column('host').execute();

@@ -1,3 +1,4 @@
+import type { Service } from '../catalog/schema.ts';
 import type { ForeignMode } from '../inject/credential.ts';
 import type { Slot } from '../inject/slots.ts';
 import type { Policy, Rule } from '../policy/schema.ts';
@@ -9,7 +10,12 @@ export interface SecretVersion {
   /** The version whose value a rollback copied. */
   readonly restoredFrom?: number;
   /** Why a rollback may not bring it back. */
-  readonly barred?: 'widened';
+  readonly barred?: 'widened' | 'compromised';
+  /** The secrets inside a source's material, each sealed, so that they are masked one by one. */
+  readonly parts?: readonly string[];
+  /** What an issuer has handed out since, each sealed, and when the token among them expires. */
+  readonly kept?: Readonly<Record<string, string>>;
+  readonly expiresAt?: number;
 }
 
 /** Conduct that holds only on one host, under one path, or both. */
@@ -19,6 +25,12 @@ export interface Override {
   readonly placeholderOnly?: boolean | undefined;
   readonly foreign?: ForeignMode | undefined;
   readonly slots?: readonly Slot[] | undefined;
+}
+
+/** Where a value comes from if it is not a plain key. The other fields are its kind's own. */
+export interface Source {
+  readonly kind: string;
+  readonly [setting: string]: unknown;
 }
 
 /** A catalog service's settings are copied in, so that a newer catalog cannot widen a secret. */
@@ -36,6 +48,9 @@ export interface SecretSettings {
   readonly cookies: 'drop' | 'pass';
   readonly allowPrivate: boolean;
   readonly upstreamCa?: string | undefined;
+  readonly source?: Source | undefined;
+  readonly checkUrl?: string | undefined;
+  readonly maxAgeDays?: number | undefined;
 }
 
 export interface Secret extends SecretSettings {
@@ -80,6 +95,8 @@ export interface Documents {
   policy: Policy;
   adminToken: AdminToken;
   authority: Authority;
+  /** The operator's own additions to the catalog. */
+  service: Service & { readonly name: string };
 }
 
 export type Kind = keyof Documents;

@@ -132,7 +132,14 @@ export class Records {
 const keyOf = ({ kind, name }: Pick<Row, 'kind' | 'name'>): string => `${kind}/${name}`;
 
 function emptyTables(): Tables {
-  return { secret: new Map(), agent: new Map(), policy: new Map(), adminToken: new Map(), authority: new Map() };
+  return {
+    secret: new Map(),
+    agent: new Map(),
+    policy: new Map(),
+    adminToken: new Map(),
+    authority: new Map(),
+    service: new Map(),
+  };
 }
 
 function sealManifest(keys: Keys, manifest: bigint): string {

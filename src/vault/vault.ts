@@ -20,12 +20,20 @@ export interface IssuedToken {
   readonly digest: string;
 }
 
+interface Opened {
+  readonly value: Plaintext;
+  readonly parts: readonly Plaintext[];
+  readonly kept: Readonly<Record<string, Plaintext>>;
+}
+
+const valuesIn = ({ value, parts, kept }: Opened): Plaintext[] => [value, ...parts, ...Object.values(kept)];
+
 /** Sealed state, and the only holder of the keys. Whatever it unseals, the redactor learns first. */
 export class Vault {
   readonly #db: Kysely<VaultTables>;
   readonly #records: Records;
   readonly #redactor: Redactor;
-  readonly #values = new WeakMap<SecretVersion, Plaintext>();
+  readonly #opened = new WeakMap<SecretVersion, Opened>();
   readonly #tokens = new Map<string, IssuedToken>();
 
   private constructor(
@@ -79,7 +87,7 @@ export class Vault {
   learn(changes: readonly Change[]): void {
     for (const change of changes) {
       if (!('put' in change)) continue;
-      if (change.kind === 'secret') for (const version of change.put.versions) this.valueAt(change.put, version);
+      if (change.kind === 'secret') this.allValues(change.put);
       else if (change.kind === 'agent') this.tokenOf('agent', change.put);
       else if (change.kind === 'adminToken') this.tokenOf('admin', change.put);
     }
@@ -97,18 +105,56 @@ export class Vault {
     return new Plaintext(unseal(this.#records.keys.values, sealed, context).toString());
   }
 
-  sealVersion(secret: string, number: number, value: Plaintext): SecretVersion {
-    return { number, sealed: this.seal(value, versionContext(secret, number)), createdAt: new Date().toISOString() };
+  sealVersion(secret: string, number: number, value: Plaintext, parts: readonly Plaintext[] = []): SecretVersion {
+    const seal = (text: Plaintext): string => this.seal(text, versionContext(secret, number));
+    return {
+      number,
+      sealed: seal(value),
+      createdAt: new Date().toISOString(),
+      ...(parts.length > 0 && { parts: parts.map(seal) }),
+    };
+  }
+
+  withKept(secret: string, version: SecretVersion, more: Readonly<Record<string, Plaintext>>): SecretVersion {
+    const sealed = Object.entries(more).map(([name, value]) => [
+      name,
+      this.seal(value, versionContext(secret, version.number)),
+    ]);
+    return { ...version, kept: { ...version.kept, ...Object.fromEntries(sealed) } };
+  }
+
+  /** All that a version holds, under a new number. */
+  copyVersion(secret: Secret, version: SecretVersion, number: number): SecretVersion {
+    const { value, parts, kept } = this.#open(secret, version);
+    const copy = this.sealVersion(secret.name, number, value, parts);
+    return version.kept ? { ...this.withKept(secret.name, copy, kept), expiresAt: version.expiresAt } : copy;
   }
 
   valueAt(secret: Secret, version: SecretVersion): Plaintext {
-    let value = this.#values.get(version);
-    if (!value) {
-      value = this.unseal(version.sealed, versionContext(secret.name, version.number));
-      this.#redactor.learn(value, secret.name);
-      this.#values.set(version, value);
+    return this.#open(secret, version).value;
+  }
+
+  keptIn(secret: Secret, version: SecretVersion): Opened['kept'] {
+    return this.#open(secret, version).kept;
+  }
+
+  /** Everything secret in every version. */
+  allValues(secret: Secret): Plaintext[] {
+    return secret.versions.flatMap((version) => valuesIn(this.#open(secret, version)));
+  }
+
+  #open(secret: Secret, version: SecretVersion): Opened {
+    let opened = this.#opened.get(version);
+    if (!opened) {
+      const unseal = (sealed: string): Plaintext => this.unseal(sealed, versionContext(secret.name, version.number));
+      const kept = Object.fromEntries(
+        Object.entries(version.kept ?? {}).map(([name, sealed]) => [name, unseal(sealed)]),
+      );
+      opened = { value: unseal(version.sealed), parts: version.parts?.map(unseal) ?? [], kept };
+      for (const value of valuesIn(opened)) this.#redactor.learn(value, secret.name);
+      this.#opened.set(version, opened);
     }
-    return value;
+    return opened;
   }
 
   /** Derived from the data key, not stored: it can be printed again, yet the database alone does not yield it. */

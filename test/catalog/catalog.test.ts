@@ -17,7 +17,7 @@ const issuesCredential = (method: string, { hostname, pathname }: URL): boolean 
 test.each(services)(
   '$id can be connected by its name alone',
   ({ id, hosts, companions, env, overrides, tokenPatterns }) => {
-    expect(applySettings(initialSettings(id, undefined), {}).hosts).toEqual(hosts);
+    expect(applySettings(initialSettings({ service: new Map() }, id, undefined), {}).hosts).toEqual(hosts);
     expect(companions.filter((host) => hosts.includes(host))).toEqual([]);
     expect(overrides.filter(({ host }) => host && !hosts.includes(host))).toEqual([]);
     expect(env.filter(isReservedVariable)).toEqual([]);

@@ -123,6 +123,12 @@ test('on every error path of the proxy, the key is in no reply, no log line and 
     `GET https://me:${key}@${api.host}/ HTTP/1.1\r\nProxy-Authorization: ${bot.authorization}\r\n\r\n`,
   );
 
+  // An outside store gives the key in a form that cannot be sent.
+  const path = join(tempFolder(), 'key');
+  writeFileSync(path, `${key}\n${key}`);
+  await connect(api, { name: 'outside', value: undefined, source: { kind: 'file', path } });
+  await call(api.url, bearer('placeholder-outside'));
+
   // The operator steps in, and the disk fills.
   const tunnel = await bot.tunnel(api.host);
   const streams = [];

@@ -1,17 +1,18 @@
 import { z } from 'zod';
-import { SERVICES } from '../../catalog/catalog.ts';
 import { nameSchema } from '../../policy/schema.ts';
 import { caWarning, expiryOf } from '../../tls/expiry.ts';
 import { newTokenSeed } from '../../vault/tokens.ts';
 import { VERSION } from '../../version.ts';
 import { byName, find, operation } from '../operation.ts';
 
+import { viewSecrets, warningsFor } from '../secret-view.ts';
+
 const nothing = z.strictObject({});
 
 export const INSTALLATION_OPERATIONS = {
   status: operation({
     input: nothing,
-    run: (_, { core, serving }) => ({
+    run: async (_, { core, serving }) => ({
       running: serving !== undefined,
       ...serving,
       version: VERSION,
@@ -21,12 +22,11 @@ export const INSTALLATION_OPERATIONS = {
       agents: core.vault.state.agent.size,
       caExpires: expiryOf(core.caCertificate).toISOString(),
       warnings: [caWarning(core.caCertificate) ?? []].flat(),
+      secretWarnings: (await viewSecrets(core)).flatMap(warningsFor),
     }),
   }),
 
   'ca.show': operation({ input: nothing, verbatim: true, run: (_, { core }) => ({ certificate: core.caCertificate }) }),
-
-  'catalog.list': operation({ input: nothing, run: () => ({ services: [...SERVICES.values()] }) }),
 
   /** Masks the start of a stream, in base64, and says how many bytes that was. The caller sends the rest again. */
   redact: operation({

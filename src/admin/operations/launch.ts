@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { DEFAULT_PROXY, urlOf } from '../../addresses.ts';
-import { SERVICES } from '../../catalog/catalog.ts';
+import { serviceOf } from '../../catalog/catalog.ts';
 import { invalid } from '../../errors.ts';
 import { placeholderFor } from '../../inject/placeholders.ts';
 import { DEFAULT_SLOTS } from '../../inject/slots.ts';
@@ -15,12 +15,14 @@ import type { Agent, Secret, State } from '../../vault/model.ts';
 import { type Context, find, operation } from '../operation.ts';
 import { allPolicies } from './policies.ts';
 
-const placeholderOf = ({ name, service }: Secret): string =>
-  placeholderFor(name, SERVICES.get(service ?? '')?.placeholderPrefix);
+const placeholderOf = (state: State, { name, service }: Secret): string =>
+  placeholderFor(name, serviceOf(state, service)?.placeholderPrefix);
 
 /** Reversed, so that of two secrets for one variable the first wins. */
-const placeholdersOf = (secrets: readonly Secret[]): Record<string, string> =>
-  Object.fromEntries(secrets.flatMap((secret) => secret.env.map((name) => [name, placeholderOf(secret)])).reverse());
+const placeholdersOf = (state: State, secrets: readonly Secret[]): Record<string, string> =>
+  Object.fromEntries(
+    secrets.flatMap((secret) => secret.env.map((name) => [name, placeholderOf(state, secret)])).reverse(),
+  );
 
 const secretsOf = (agent: Agent, state: State): Secret[] =>
   agent.grants.flatMap(({ secret }) => state.secret.get(secret) ?? []);
@@ -50,7 +52,7 @@ function accessOf(agent: Agent, { core, serving }: Context): AgentAccess {
     proxyUrl: serving?.publicUrl ?? serving?.proxyUrl ?? urlOf(DEFAULT_PROXY),
     serving: serving !== undefined,
     caCertificate: core.caCertificate,
-    placeholders: placeholdersOf(secrets),
+    placeholders: placeholdersOf(state, secrets),
     gitLogins: gitLoginsOf(secrets),
     hosts: [...new Set([...secrets.flatMap(({ hosts }) => hosts), ...rules.map(({ host }) => host)])],
   };
@@ -59,7 +61,7 @@ function accessOf(agent: Agent, { core, serving }: Context): AgentAccess {
 /** Every secret counts, granted or not: a key that this agent may not use must not reach it by inheritance either. */
 function screen(inherited: Record<string, string>, { core: { vault, redactor } }: Context): Screening {
   const secrets = [...vault.state.secret.values()];
-  const standsFor = new Map(Object.entries(placeholdersOf(secrets)));
+  const standsFor = new Map(Object.entries(placeholdersOf(vault.state, secrets)));
   const holderOf = (value: Plaintext): Secret | undefined =>
     secrets.find((secret) => secret.versions.some((version) => vault.valueAt(secret, version).equals(value)));
   const replaced: [string, string][] = [];
@@ -67,7 +69,7 @@ function screen(inherited: Record<string, string>, { core: { vault, redactor } }
   for (const [name, value] of Object.entries(inherited)) {
     const holdsSecret = redactor.known.find(toBytes(`${name}=${value}`)).length > 0;
     const holder = holdsSecret ? holderOf(new Plaintext(value.trim())) : undefined;
-    const placeholder = holder ? placeholderOf(holder) : standsFor.get(name);
+    const placeholder = holder ? placeholderOf(vault.state, holder) : standsFor.get(name);
     if (placeholder) replaced.push([name, placeholder]);
     else if (holdsSecret) withheld.push(name);
   }

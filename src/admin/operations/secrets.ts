@@ -1,63 +1,52 @@
-import { X509Certificate } from 'node:crypto';
 import { z } from 'zod';
 import { invalid, StandinError } from '../../errors.ts';
+import { checkSlotValue } from '../../inject/value-check.ts';
 import { nameSchema } from '../../policy/schema.ts';
 import { Plaintext } from '../../redact/plaintext.ts';
-import { type Change, currentVersion, type Secret, type State } from '../../vault/model.ts';
+import { type Change, currentVersion, type Secret, type SecretVersion, type State } from '../../vault/model.ts';
 import { newAgent, withGrant, withoutGrant } from '../grants.ts';
-import { byName, type Context, find, operation } from '../operation.ts';
-import { checkValue, widenings } from '../secret-checks.ts';
+import { checkOffered, requireLocal, tryAtService, tryAtSource, withVersion } from '../new-version.ts';
+import { type Context, find, operation } from '../operation.ts';
+import { widenings } from '../secret-checks.ts';
 import { applySettings, initialSettings, settingsInput } from '../secret-settings.ts';
+import { type SecretView, viewSecret, viewSecrets } from '../secret-view.ts';
 
-const valueSchema = z.string().transform((text) => new Plaintext(text));
+const valueSchema = z
+  .string()
+  .transform((text) => new Plaintext(text))
+  .optional();
 const named = z.strictObject({ name: nameSchema });
-
-/** Each secret's name to the agents it is granted to. */
-function holders(state: State): Map<string, string[]> {
-  const result = new Map<string, string[]>();
-  for (const { name, grants } of byName(state.agent.values())) {
-    for (const { secret } of grants) result.set(secret, [...(result.get(secret) ?? []), name]);
-  }
-  return result;
-}
-
-/** A secret as it may be shown: nothing of its value, sealed or not. */
-function describe({ versions, upstreamCa, ...settings }: Secret, agents: ReadonlyMap<string, string[]>) {
-  return {
-    ...settings,
-    upstreamCa: upstreamCa && new X509Certificate(upstreamCa).subject.replaceAll('\n', ', '),
-    agents: agents.get(settings.name) ?? [],
-    version: versions.at(-1)?.number as number,
-    versions: versions.map(({ number, createdAt, restoredFrom, barred }) => ({
-      number,
-      createdAt,
-      restoredFrom,
-      barred,
-    })),
-  };
-}
-
-export type SecretView = ReturnType<typeof describe>;
-
-function show(name: string, { core: { vault } }: Context): SecretView {
-  return describe(find(vault.state.secret, 'secret', name), holders(vault.state));
-}
+/** Whether to try a new value before it is stored. */
+const checkSchema = z.boolean().default(true);
 
 async function modify(name: string, context: Context, edit: (secret: Secret) => Secret): Promise<SecretView> {
   await context.change((state) => {
     const secret = edit(find(state.secret, 'secret', name));
     return { target: summarize(secret), changes: [{ kind: 'secret', put: secret }] };
   });
-  return show(name, context);
+  return viewSecret(context.core, name);
 }
 
 const summarize = (secret: Secret): string =>
   `${secret.name} v${currentVersion(secret).number} for ${secret.hosts.join(', ')}`;
 
-function withVersion(secret: Secret, value: Plaintext, { core }: Context, restoredFrom?: number): Secret {
-  checkValue(value, secret.name, secret);
-  const version = core.vault.sealVersion(secret.name, (secret.versions.at(-1)?.number ?? 0) + 1, value);
-  return { ...secret, versions: [...secret.versions, restoredFrom ? { ...version, restoredFrom } : version] };
+function bar(
+  secret: Secret,
+  why: NonNullable<SecretVersion['barred']>,
+  which: (version: SecretVersion) => boolean,
+): Secret {
+  return {
+    ...secret,
+    versions: secret.versions.map((own) =>
+      which(own) && own.barred !== 'compromised' ? { ...own, barred: why } : own,
+    ),
+  };
+}
+
+/** A value that was tried under some settings must not be stored under others. */
+function requireSameSettings(tried: Secret, now: Secret): void {
+  if (JSON.stringify({ ...tried, versions: 0 }) === JSON.stringify({ ...now, versions: 0 })) return;
+  throw new StandinError(409, 'secret_changed', `"${now.name}" was changed meanwhile.`, 'Look at it, then try again.');
 }
 
 const setDisabled = (disabled: boolean) =>
@@ -68,29 +57,34 @@ export const SECRET_OPERATIONS = {
     input: settingsInput.extend({
       name: nameSchema,
       /** Without it the rest is still checked, so that nobody fetches a key for a command that cannot work. */
-      value: valueSchema.optional(),
+      value: valueSchema,
       service: z.string().optional(),
       /** Created if they do not exist. */
       agents: z.array(nameSchema).default([]),
+      check: checkSchema,
     }),
-    async run({ name, value, service, agents, ...settings }, context) {
-      const { createdAgents } = await context.change((state) => {
-        if (state.secret.has(name)) {
+    async run({ name, value, service, agents, check, ...settings }, context) {
+      const draft = (state: State): Secret => {
+        if (state.secret.has(name))
           throw new StandinError(
             409,
             'secret_exists',
             `Secret "${name}" exists already.`,
             `Give it a new value with: standin rotate ${name}`,
           );
-        }
-        const empty = {
+        return {
           name,
-          ...applySettings(initialSettings(name, service), settings),
+          ...applySettings(initialSettings(state, name, service), settings),
           disabled: false,
           versions: [],
         };
-        if (!value) throw invalid('value_required', `No value was given for "${name}".`, 'Send the key as "value".');
-        const secret = withVersion(empty, value, context);
+      };
+      const empty = draft(context.core.vault.state);
+      requireLocal(empty, context);
+      let offered = checkOffered(empty, value, context);
+      if (check) offered = await tryAtSource(empty, offered, context);
+      const { createdAgents } = await context.change((state) => {
+        const secret = withVersion(draft(state), offered, context);
         const grants = agents.map(
           (agent): Change => ({ kind: 'agent', put: withGrant(state.agent.get(agent) ?? newAgent(agent), name) }),
         );
@@ -100,13 +94,37 @@ export const SECRET_OPERATIONS = {
           createdAgents: agents.filter((agent) => !state.agent.has(agent)),
         };
       });
-      return { ...show(name, context), createdAgents };
+      return { ...(await viewSecret(context.core, name)), createdAgents, trial: offered.trial };
     },
   }),
 
   'secret.rotate': operation({
-    input: named.extend({ value: valueSchema }),
-    run: ({ name, value }, context) => modify(name, context, (secret) => withVersion(secret, value, context)),
+    input: named.extend({ value: valueSchema, compromised: z.boolean().default(false), check: checkSchema }),
+    async run({ name, value, compromised, check }, context) {
+      const { vault } = context.core;
+      const tried = find(vault.state.secret, 'secret', name);
+      requireLocal(tried, context);
+      let offered = checkOffered(tried, value, context);
+      const holds = (secret: Secret, material: Plaintext) => (version: SecretVersion) =>
+        vault.valueAt(secret, version).equals(material);
+      const lost = tried.versions.filter(
+        (own) => own.barred === 'compromised' || (compromised && own === currentVersion(tried)),
+      );
+      if (value && lost.some(holds(tried, value))) {
+        throw invalid(
+          'value_compromised',
+          `That value of "${name}" is marked as compromised.`,
+          'Get a new key from the service.',
+        );
+      }
+      if (check) offered = await tryAtService(tried, await tryAtSource(tried, offered, context), context);
+      const view = await modify(name, context, (secret) => {
+        requireSameSettings(tried, secret);
+        const old = vault.valueAt(secret, currentVersion(secret));
+        return withVersion(compromised ? bar(secret, 'compromised', holds(secret, old)) : secret, offered, context);
+      });
+      return { ...view, trial: offered.trial };
+    },
   }),
 
   /** Adds a version with an earlier one's value, so that history only grows. */
@@ -114,46 +132,56 @@ export const SECRET_OPERATIONS = {
     input: named.extend({ to: z.int().positive().optional() }),
     run: ({ name, to }, context) =>
       modify(name, context, (secret) => {
+        const { vault } = context.core;
         const { number, restoredFrom } = currentVersion(secret);
         const wanted = to ?? (restoredFrom ?? number) - 1;
-        const version = secret.versions.find((own) => own.number === wanted);
+        // Its latest copy has what an issuer handed out since.
+        const version = secret.versions.findLast((own) => own.number === wanted || own.restoredFrom === wanted);
         const fix = `Give the value with: standin rotate ${name}`;
         if (!version || wanted === number)
           throw new StandinError(409, 'no_such_version', `"${name}" has no such earlier version.`, fix);
         if (version.barred) {
-          const message = `Version ${wanted} of "${name}" is from before the secret was widened, and was not given again for that.`;
-          throw new StandinError(409, 'version_barred', message, fix);
+          const why =
+            version.barred === 'compromised' ? 'is marked as compromised' : 'is from before the secret was widened';
+          throw new StandinError(409, 'version_barred', `Version ${wanted} of "${name}" ${why}.`, fix);
         }
-        return withVersion(secret, context.core.vault.valueAt(secret, version), context, wanted);
+        return {
+          ...secret,
+          versions: [...secret.versions, { ...vault.copyVersion(secret, version, number + 1), restoredFrom: wanted }],
+        };
       }),
   }),
 
   'secret.update': operation({
-    input: settingsInput.extend({ name: nameSchema, value: valueSchema.optional() }),
+    input: settingsInput.extend({ name: nameSchema, value: valueSchema }),
     run: ({ name, value, ...settings }, context) =>
       modify(name, context, (old) => {
-        const next = applySettings(old, settings);
+        let next = applySettings(old, settings);
+        if (next.source?.kind !== old.source?.kind)
+          throw invalid('invalid_input', "A secret's kind cannot be changed.", 'Connect a new secret.');
         const current = context.core.vault.valueAt(old, currentVersion(old));
         const wider = widenings(old, next);
         // A stray space or blank line is named, or the right key would only be called another.
-        if (value) checkValue(value, name, old);
-        if (wider.length > 0 && !value?.equals(current)) {
-          const message = `This would widen "${name}" to ${wider.join(', ')}, which needs its current value again.`;
-          if (value)
+        if (value) checkOffered(old, value, context);
+        if (!old.source) checkSlotValue(current, name, next);
+        if (wider.length === 0) return next;
+
+        requireLocal(next, context);
+        const message = `This would widen "${name}" to ${wider.join(', ')}, which needs its current value again.`;
+        if (!(value ?? new Plaintext('')).equals(current)) {
+          if (!value) throw invalid('value_required', message, 'Give the value on standard input or at the prompt.');
+          if (!old.source)
             throw invalid(
               'value_mismatch',
               `${message} The value given is another.`,
               'Give the current value, or rotate first.',
             );
-          throw invalid('value_required', message, 'Give the value on standard input or at the prompt.');
+          // Nobody can retype what a browser sign-in gave, so new material will do. Nothing of the old goes with it.
+          next = withVersion(next, checkOffered(next, value, context), context);
         }
-        checkValue(current, name, next);
-        if (wider.length === 0) return next;
         // Or one could rotate to a value of one's own, widen with that, and roll back to the real key.
-        const versions = old.versions.map((version) =>
-          version === currentVersion(old) ? version : { ...version, barred: 'widened' as const },
-        );
-        return { ...next, versions };
+        const latest = currentVersion(next);
+        return bar(next, 'widened', (version) => version !== latest);
       }),
   }),
 
@@ -163,24 +191,22 @@ export const SECRET_OPERATIONS = {
   'secret.remove': operation({
     input: named.extend({ dryRun: z.boolean().default(true) }),
     async run({ name, dryRun }, context) {
-      const { secret } = await context.change((state) => {
-        const secret = show(name, context);
-        const revoked = secret.agents.map(
-          (agent): Change => ({ kind: 'agent', put: withoutGrant(find(state.agent, 'agent', agent), name) }),
-        );
-        return { secret, target: name, changes: dryRun ? [] : [{ kind: 'secret', remove: name }, ...revoked] };
+      const { versions, agents } = await context.change((state) => {
+        const { versions } = find(state.secret, 'secret', name);
+        const holders = [...state.agent.values()].filter(({ grants }) => grants.some(({ secret }) => secret === name));
+        const revoked = holders.map((agent): Change => ({ kind: 'agent', put: withoutGrant(agent, name) }));
+        const changes: Change[] = dryRun ? [] : [{ kind: 'secret', remove: name }, ...revoked];
+        return { target: name, changes, versions: versions.length, agents: holders.map((agent) => agent.name).sort() };
       });
-      return { name, dryRun, versions: secret.versions.length, agents: secret.agents };
+      if (!dryRun) await context.core.audit.forgetUsage(name);
+      return { name, dryRun, versions, agents };
     },
   }),
 
-  'secret.show': operation({ input: named, run: ({ name }, context) => show(name, context) }),
+  'secret.show': operation({ input: named, run: ({ name }, { core }) => viewSecret(core, name) }),
 
   'secret.list': operation({
     input: z.strictObject({}),
-    run(_, { core: { vault } }) {
-      const agents = holders(vault.state);
-      return { secrets: byName(vault.state.secret.values()).map((secret) => describe(secret, agents)) };
-    },
+    run: async (_, { core }) => ({ secrets: await viewSecrets(core) }),
   }),
 };

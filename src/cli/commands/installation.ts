@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { findHome } from '../../home.ts';
 import { type CommandSet, examples } from '../command.ts';
-import { facts, paint, table } from '../output.ts';
+import { facts, paint, printable, table } from '../output.ts';
 
 export const installationCommands: CommandSet = (program, { output, call, env }) => {
   program
@@ -33,24 +33,10 @@ export const installationCommands: CommandSet = (program, { output, call, env })
             Agents: status.agents,
             'CA valid until': status.caExpires.slice(0, 10),
           }),
-          ...status.warnings.map((warning) => paint('yellow', warning)),
+          ...[...status.warnings, ...status.secretWarnings].map((warning) => paint('yellow', printable(warning))),
         ].join('\n'),
       );
     });
-
-  program
-    .command('catalog')
-    .description('list the services that `connect` knows')
-    .addHelpText(...examples('standin catalog'))
-    .action(async () =>
-      output.result(await call('catalog.list', {}), ({ services }) =>
-        table(
-          ['SERVICE', 'VARIABLES', 'HOSTS'],
-          services.map(({ id, env, hosts }) => [id, env.join(', '), hosts.join(', ')]),
-          '',
-        ),
-      ),
-    );
 
   const admin = program
     .command('admin')

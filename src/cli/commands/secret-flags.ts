@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { InputOf } from '../../admin/perform.ts';
 import { invalid } from '../../errors.ts';
 import type { Slot } from '../../inject/slots.ts';
-import { repeatable } from '../command.ts';
+import { positiveInteger, repeatable } from '../command.ts';
 import { readFile } from '../input.ts';
 
 type Settings = Omit<InputOf<'secret.update'>, 'name' | 'value'>;
@@ -19,6 +19,8 @@ export interface SettingFlags
   messageField?: string[];
   foreignOn?: string;
   upstreamCa?: string | false;
+  checkUrl?: string | false;
+  maxAge?: number | false;
 }
 
 function basicSlot(text: string, earlier: readonly Slot[] = []): Slot[] {
@@ -63,6 +65,10 @@ export function withSettingFlags(command: Command): Command {
     .addOption(
       new Option('--cookies <mode>', 'what to do with cookies set in answer to the key').choices(['drop', 'pass']),
     )
+    .option('--check-url <url>', 'a harmless GET on one of its hosts, which `rotate` tries a new key against')
+    .option('--max-age <days>', 'have `status` and `doctor` report it once it is this old', (text) =>
+      positiveInteger(text.replace(/d$/, '')),
+    )
     .option('--allow-private', 'its hosts may be private or loopback addresses')
     .option('--upstream-ca <file>', 'also trust this CA for its hosts');
 }
@@ -87,6 +93,8 @@ export function settingsFrom(flags: SettingFlags): Settings {
     foreignOn: flags.foreignOn ? { host, path } : undefined,
     cookies: flags.cookies,
     allowPrivate: flags.allowPrivate,
+    checkUrl: flags.checkUrl === false ? null : flags.checkUrl,
+    maxAgeDays: flags.maxAge === false ? null : flags.maxAge,
     upstreamCa: flags.upstreamCa === false ? null : flags.upstreamCa && readFile(flags.upstreamCa).toString('latin1'),
   };
 }

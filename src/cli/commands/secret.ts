@@ -1,93 +1,12 @@
-import { Option } from 'commander';
-import type { SecretView } from '../../admin/operations/secrets.ts';
-import { codeOf, invalid } from '../../errors.ts';
-import { type Cli, type CommandSet, examples, positiveInteger, repeatable } from '../command.ts';
-import { readSecret } from '../input.ts';
-import { facts, paint, table } from '../output.ts';
-import { describeSlot, type SettingFlags, settingsFrom, withSettingFlags } from './secret-flags.ts';
-
-function details(secret: SecretView): string {
-  const exceptions = secret.overrides
-    .filter(({ foreign }) => foreign)
-    .map((own) => `${own.foreign} on ${own.host ?? ''}${own.path ?? ''}`);
-  return facts({
-    Secret: `${secret.name}${secret.disabled ? ' (disabled)' : ''}`,
-    Service: secret.service,
-    Hosts: secret.hosts.join(', '),
-    Paths: secret.paths.join(', '),
-    Slots:
-      secret.slots.map(describeSlot).join(', ') ||
-      'Authorization (Bearer, token, Basic password) and the usual API-key headers',
-    Variables: secret.env.join(', '),
-    Agents: secret.agents.join(', ') || 'none yet',
-    Version: `${secret.version}, set ${secret.versions.at(-1)?.createdAt}`,
-    'Other credentials':
-      secret.foreign === 'refuse' && exceptions.length === 0 ? undefined : [secret.foreign, ...exceptions].join(', '),
-    'Placeholder only': secret.placeholderOnly ? 'yes' : undefined,
-    Cookies: secret.cookies === 'pass' ? 'passed to the agent' : undefined,
-    'Private addresses': secret.allowPrivate ? 'allowed' : undefined,
-    'Upstream CA': secret.upstreamCa,
-  });
-}
-
-async function askValue(name: string, prompt: string, { output }: Cli): Promise<string> {
-  const value = await readSecret(prompt, output);
-  if (value === '')
-    throw invalid(
-      'value_required',
-      `No value was given for "${name}".`,
-      'Pipe the key to standard input, or run this in a terminal.',
-    );
-  return value;
-}
+import { codeOf } from '../../errors.ts';
+import { type CommandSet, examples, positiveInteger } from '../command.ts';
+import { connectorOf } from '../connectors/connectors.ts';
+import { secretDetails, secretTable, versionTable } from '../secret-tables.ts';
+import { askMaterial, checkConnectorFlags, subjectOf, withConnectorFlags } from './connect.ts';
+import { type SettingFlags, settingsFrom, withSettingFlags } from './secret-flags.ts';
 
 export const secretCommands: CommandSet = (program, cli) => {
   const { output, call } = cli;
-
-  const connect = program
-    .command('connect <name>')
-    .description('store a key, read from a hidden prompt or standard input, and bind it to its hosts')
-    .option('--service <id>', "take hosts and slots from the catalog (default: the secret's name, if listed)")
-    .option('--agent <name>', 'grant it to this agent, which is created if it is new; repeatable', repeatable)
-    .addOption(new Option('--kind <kind>', 'the kind of credential').choices(['static']).default('static'));
-  withSettingFlags(connect)
-    .addHelpText(
-      ...examples(
-        'standin connect github --agent bot',
-        "standin connect acme --host api.acme.com --header 'X-Api-Key: {value}' --env ACME_KEY < key.txt",
-      ),
-    )
-    .action(async (name: string, flags: SettingFlags & { service?: string; agent?: string[] }) => {
-      const input = { ...settingsFrom(flags), name, service: flags.service, agents: flags.agent };
-      if (process.stdin.isTTY) {
-        await call('secret.connect', input).catch((error: Error) => {
-          if (codeOf(error) !== 'value_required') throw error;
-        });
-        const service = (await call('catalog.list', {})).services.find(
-          ({ id }) => id === (flags.service ?? name).toLowerCase(),
-        );
-        if (service) output.note(`Get a key for ${service.title} at ${service.keyUrl}`);
-      }
-      const value = await askValue(name, `Key for ${name}`, cli);
-      output.result(await call('secret.connect', { ...input, value }), (secret) => {
-        const created = secret.createdAgents.map((agent) => ` Created agent ${agent}.`).join('');
-        const next = secret.agents[0]
-          ? `eval "$(standin env --agent ${secret.agents[0]})"`
-          : `standin agent grant AGENT ${name}`;
-        return `${paint('green', `Connected ${name}.`)}${created}\n${details(secret)}\n\nNext: ${next}`;
-      });
-    });
-
-  program
-    .command('rotate <name>')
-    .description('replace a key; running agents use the new one from their next request')
-    .addHelpText(...examples('standin rotate github', 'op read op://work/github/token | standin rotate github'))
-    .action(async (name: string) => {
-      if (process.stdin.isTTY)
-        output.note(`The new key will go to ${(await call('secret.show', { name })).hosts.join(', ')}.`);
-      const secret = await call('secret.rotate', { name, value: await askValue(name, `New key for ${name}`, cli) });
-      output.result(secret, ({ version, hosts }) => `Rotated ${name} to version ${version}, for ${hosts.join(', ')}.`);
-    });
 
   const group = program
     .command('secret')
@@ -98,42 +17,29 @@ export const secretCommands: CommandSet = (program, cli) => {
     .command('list')
     .description('list secrets')
     .addHelpText(...examples('standin secret list'))
-    .action(async () =>
-      output.result(await call('secret.list', {}), ({ secrets }) =>
-        table(
-          ['NAME', 'VERSION', 'AGENTS', 'HOSTS'],
-          secrets.map((secret) => [
-            secret.disabled ? { text: `${secret.name} (disabled)`, style: 'dim' } : secret.name,
-            secret.version,
-            secret.agents.join(', ') || '-',
-            secret.hosts.join(', '),
-          ]),
-          'No secrets yet. Add one with: standin connect NAME',
-        ),
-      ),
-    );
+    .action(async () => output.result(await call('secret.list', {}), ({ secrets }) => secretTable(secrets)));
 
   group
     .command('show <name>')
     .description("show a secret's settings and versions")
     .addHelpText(...examples('standin secret show github'))
     .action(async (name: string) =>
-      output.result(await call('secret.show', { name }), (secret) => {
-        const rows = secret.versions.map(({ number, createdAt, restoredFrom, barred }) => [
-          number,
-          createdAt,
-          [restoredFrom && `copy of ${restoredFrom}`, barred && `no rollback: ${barred}`].filter(Boolean).join(', '),
-        ]);
-        return `${details(secret)}\n\n${table(['VERSION', 'SET', 'NOTE'], rows, '')}`;
-      }),
+      output.result(
+        await call('secret.show', { name }),
+        (secret) => `${secretDetails(secret)}\n\n${versionTable(secret.versions)}`,
+      ),
     );
 
-  withSettingFlags(
-    group
-      .command('update <name>')
-      .description('change settings; a list replaces the old one, and widening asks for the value'),
+  withConnectorFlags(
+    withSettingFlags(
+      group
+        .command('update <name>')
+        .description('change settings; a list replaces the old one, and widening asks for the value'),
+    ),
   )
     .option('--no-allow-private', 'public addresses only')
+    .option('--no-check-url', "go back to the catalog's check URL, if any")
+    .option('--no-max-age', 'remove the maximum age')
     .option('--no-upstream-ca', "trust only the machine's roots")
     .addHelpText(
       ...examples(
@@ -142,15 +48,21 @@ export const secretCommands: CommandSet = (program, cli) => {
       ),
     )
     .action(async (name: string, flags: SettingFlags) => {
-      const input = { ...settingsFrom(flags), name };
+      const old = await call('secret.show', { name });
+      const subject = await subjectOf(old, flags, cli);
+      const source = checkConnectorFlags(old.kind, flags)
+        ? await connectorOf(old.kind)?.source(old.kind, flags as never, subject, cli, old.source)
+        : undefined;
+      const input = { ...settingsFrom(flags), name, source };
       const secret = await call('secret.update', input).catch(async (error: Error) => {
         if (codeOf(error) !== 'value_required') throw error;
         if (process.stdin.isTTY) output.note(error.message);
-        const value = await readSecret(`Current key for ${name}`, output);
-        if (value === '') throw error;
+        const value = await askMaterial(`Current key for ${name}`, source ?? old.source, flags, subject, cli).catch(
+          (failure: Error) => Promise.reject(codeOf(failure) === 'value_required' ? error : failure),
+        );
         return call('secret.update', { ...input, value });
       });
-      output.result(secret, details);
+      output.result(secret, secretDetails);
     });
 
   group

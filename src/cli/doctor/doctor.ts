@@ -38,6 +38,7 @@ export async function examine(cli: Cli): Promise<Finding[]> {
     return checkKeyStore(status, !env.STANDIN_URL);
   });
   await check('CA', withStatus(checkAuthority));
+  await check('secrets', withStatus(checkSecrets));
   await check(
     'ports',
     withStatus((known) => (known.running ? checkListeners(known, !env.STANDIN_URL) : checkDefaultPorts())),
@@ -70,6 +71,12 @@ export function checkAuthority({ caExpires, warnings }: Pick<Status, 'caExpires'
   const fix = "Check this machine's clock. A new STANDIN_HOME gets a new CA; connect the secrets there again.";
   if (Date.parse(caExpires) < Date.now()) return failed(`The CA expired on ${day}.`, fix);
   return warnings.length > 0 ? warning(warnings.join(' '), fix) : ok(`Valid until ${day}.`);
+}
+
+function checkSecrets({ secretWarnings }: Status): Verdict {
+  return secretWarnings.length > 0
+    ? warning(secretWarnings.join(' '), 'standin secret list')
+    : ok('None is overdue or rejected.');
 }
 
 const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, '');

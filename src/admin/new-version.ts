@@ -1,0 +1,99 @@
+import { serviceOf } from '../catalog/catalog.ts';
+import { type CheckResult, checkFor, runCheck } from '../credentials/check.ts';
+import { guardedFetch } from '../credentials/guarded-fetch.ts';
+import type { Obtained } from '../credentials/kind.ts';
+import { kindOf } from '../credentials/kinds.ts';
+import { invalid, type Refusal, StandinError } from '../errors.ts';
+import { checkSlotValue } from '../inject/value-check.ts';
+import { Plaintext } from '../redact/plaintext.ts';
+import { credentialOf } from '../vault/credential-of.ts';
+import type { Secret } from '../vault/model.ts';
+import type { Context } from './operation.ts';
+
+/** What an operator gave for a secret, checked, and what came of trying it. */
+export interface Offered {
+  readonly material: Plaintext;
+  readonly parts: readonly Plaintext[];
+  readonly obtained?: Obtained;
+  readonly trial?: CheckResult;
+}
+
+/** An admin token that leaks must not become a way to read this machine's files or run its programs. */
+export function requireLocal(secret: Secret, { actor }: Context): void {
+  if (!kindOf(secret.source)?.localOnly || actor === 'local') return;
+  const message = `A secret of kind ${secret.source?.kind} can be set only on the machine that Standin runs on.`;
+  throw new StandinError(403, 'local_only', message, 'Run the command there, without STANDIN_URL.');
+}
+
+export function checkOffered(secret: Secret, value: Plaintext | undefined, { core }: Context): Offered {
+  const kind = kindOf(secret.source);
+  if (kind && !kind.secretsIn) {
+    if (value)
+      throw invalid(
+        'invalid_value',
+        `A secret of kind ${secret.source?.kind} takes no value.`,
+        'Change it in its store.',
+      );
+    return { material: new Plaintext(''), parts: [] };
+  }
+  if (!value)
+    throw invalid(
+      'value_required',
+      `No value was given for "${secret.name}".`,
+      'Give it on standard input or at the prompt.',
+    );
+  if (!kind) checkSlotValue(value, secret.name, secret);
+  const parts = kind?.secretsIn?.(value, secret.source as never) ?? [];
+  // It is about to be sent, and so could come back in an error, before it is stored.
+  for (const part of [value, ...parts]) core.redactor.learn(part, secret.name);
+  return { material: value, parts };
+}
+
+/** Gets a first value from the secret's source, if it has one. Only a plain no stops the command. */
+export async function tryAtSource(secret: Secret, offered: Offered, { core }: Context): Promise<Offered> {
+  if (!kindOf(secret.source)?.obtain) return offered;
+  try {
+    return { ...offered, obtained: await core.keeper.obtain(secret, offered.material, {}) };
+  } catch (error) {
+    const { retriable, message } = error as Refusal;
+    if (retriable) return { ...offered, trial: { verdict: 'unknown', detail: message } };
+    throw keyRejected(secret, message);
+  }
+}
+
+/** Tries a new key against the service's check URL. The call is on record before it is made. */
+export async function tryAtService(secret: Secret, offered: Offered, { core, actor }: Context): Promise<Offered> {
+  const check = secret.source ? undefined : checkFor(secret, serviceOf(core.vault.state, secret.service));
+  if (!check) return offered;
+  const credential = credentialOf(secret, check.endpoint, offered.material);
+  const entry = {
+    kind: 'admin',
+    actor,
+    action: 'secret.check',
+    target: `${secret.name} at ${check.url}`,
+    ...check.endpoint,
+  } as const;
+  const id = await core.record(entry);
+  const trial = await runCheck(check, credential, guardedFetch(core.dialer(), secret));
+  core.audit.end(id, { outcome: trial.status ? 'forwarded' : 'failed', status: trial.status, reason: trial.detail });
+  if (trial.verdict === 'rejected') throw keyRejected(secret, trial.detail);
+  return { ...offered, trial };
+}
+
+function keyRejected({ name, versions }: Secret, cause: string): StandinError {
+  const state = versions.length > 0 ? 'The old one is still in use.' : 'Nothing was stored.';
+  return new StandinError(
+    422,
+    'key_rejected',
+    `The new value for "${name}" was rejected: ${cause.replace(/\.$/, '')}. ${state}`,
+    'Check the value, or store it untried with --no-check.',
+  );
+}
+
+export function withVersion(secret: Secret, { material, parts, obtained }: Offered, { core }: Context): Secret {
+  const version = core.vault.sealVersion(secret.name, (secret.versions.at(-1)?.number ?? 0) + 1, material, parts);
+  return {
+    ...secret,
+    versions: [...secret.versions, obtained ? core.keeper.withObtained(secret, version, obtained) : version],
+  };
+}

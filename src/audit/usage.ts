@@ -1,0 +1,62 @@
+import { type Kysely, sql } from 'kysely';
+import type { AuditTables } from '../store/schema.ts';
+import type { EntryLine } from './record.ts';
+
+/** One agent's use of one version of a secret. Times are milliseconds since 1970, and zero for never. */
+export type Usage = AuditTables['secret_use'];
+
+/** Sums up a journal segment, so that "who used this key" never has to read the whole trail. */
+export class UsageTally {
+  readonly #rows = new Map<string, Usage>();
+
+  sent(entry: EntryLine): void {
+    for (const row of this.#rowsOf(entry)) {
+      row.requests++;
+      row.first_at = Math.min(row.first_at, entry.time);
+      row.last_at = Math.max(row.last_at, entry.time);
+    }
+  }
+
+  /** Only a 401 says that the key itself is bad. A 403 is as often about one resource. */
+  answered(entry: EntryLine, status: number | undefined): void {
+    if (status === undefined || (status >= 400 && status !== 401)) return;
+    const column = status === 401 ? 'rejected_id' : 'accepted_id';
+    for (const row of this.#rowsOf(entry)) row[column] = Math.max(row[column], entry.id);
+  }
+
+  async addTo(db: Kysely<AuditTables>): Promise<void> {
+    const keep = (column: keyof Usage, better: '<' | '>') => {
+      const [old, given] = [sql.ref(`secret_use.${column}`), sql.ref(`excluded.${column}`)];
+      return sql<number>`case when ${given} ${sql.raw(better)} ${old} then ${given} else ${old} end`;
+    };
+    for (const row of this.#rows.values()) {
+      await db
+        .insertInto('secret_use')
+        .values(row)
+        .onConflict((conflict) =>
+          conflict.columns(['secret', 'version', 'agent']).doUpdateSet({
+            requests: sql`secret_use.requests + excluded.requests`,
+            first_at: keep('first_at', '<'),
+            last_at: keep('last_at', '>'),
+            rejected_id: keep('rejected_id', '>'),
+            accepted_id: keep('accepted_id', '>'),
+          }),
+        )
+        .execute();
+    }
+  }
+
+  #rowsOf({ uses = [], agent = '', time }: EntryLine): Usage[] {
+    const rows: Usage[] = [];
+    for (const { secret, version } of uses) {
+      const key = `${secret} ${version} ${agent}`;
+      let row = this.#rows.get(key);
+      if (!row) {
+        row = { secret, version, agent, requests: 0, first_at: time, last_at: time, rejected_id: 0, accepted_id: 0 };
+        this.#rows.set(key, row);
+      }
+      if (!rows.includes(row)) rows.push(row);
+    }
+    return rows;
+  }
+}

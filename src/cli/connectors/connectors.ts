@@ -1,0 +1,7 @@
+import type { Connector } from './connector.ts';
+import { stores } from './stores.ts';
+
+export const CONNECTORS: readonly Connector[] = [stores];
+
+export const connectorOf = (kind: string | undefined): Connector | undefined =>
+  CONNECTORS.find(({ kinds }) => kinds.includes(kind ?? ''));

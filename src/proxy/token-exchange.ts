@@ -1,0 +1,38 @@
+import { parsePlaceholder, placeholderFor } from '../inject/placeholders.ts';
+import { type AgentRequest, headerValues } from '../inject/request.ts';
+import { percentDecode } from '../redact/escapes.ts';
+
+/** The token URL of a granted secret, on the route's host. */
+export interface TokenEndpoint {
+  readonly secret: string;
+  readonly path: string;
+}
+
+const FIELDS = /(?:^|[&"])(?:client_secret|refresh_token|client_id)(?:=|"\s*:\s*")([^&"]{1,200})/g;
+
+export const isTokenRequest = (endpoints: readonly TokenEndpoint[], { methods, path }: AgentRequest): boolean =>
+  methods[0] === 'POST' && endpoints.some((own) => own.path === path);
+
+/**
+ * What to tell an SDK that runs its own token exchange with placeholders: a token that is a placeholder again.
+ * Nothing is sent to the issuer. Absent if the request holds no placeholder.
+ */
+export function placeholderToken(
+  endpoints: readonly TokenEndpoint[],
+  { headers, body }: AgentRequest,
+): string | undefined {
+  const basic = /^basic (.*)/i.exec(headerValues(headers, 'authorization')[0] ?? '')?.[1] ?? '';
+  const texts = [
+    ...Buffer.from(basic, 'base64').toString().split(':'),
+    ...[...(body?.text ?? '').matchAll(FIELDS)].map(([, text = '']) => text),
+  ];
+  const placeholders = texts.flatMap((text) => parsePlaceholder(percentDecode(text)) ?? []);
+  if (placeholders.length === 0) return undefined;
+  const named = endpoints.find(({ secret }) =>
+    placeholders.some((own) => own.kind === 'named' && own.secret === secret),
+  );
+  const [only] = endpoints.length === 1 ? endpoints : [];
+  const secret = (named ?? only)?.secret;
+  const token = secret === undefined ? 'placeholder' : placeholderFor(secret);
+  return JSON.stringify({ access_token: token, token_type: 'Bearer', expires_in: 3600 });
+}
