@@ -16,8 +16,6 @@ export interface Serving {
 
 export interface Context {
   readonly core: Core;
-  /** `local` for commands on this machine. */
-  readonly actor: string;
   /** Absent when a command opened the vault itself. */
   readonly serving: Serving | undefined;
   /** Who is asking, as the audit trail names them. */
