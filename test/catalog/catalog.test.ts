@@ -106,6 +106,21 @@ test.each([
   ['/api/stacks/org/project/stack/import', false],
   ['/api/user', false],
 ])("Pulumi's own update token may go to %s: %s", (path, expected) => {
-  const passing = initialSettings('pulumi', undefined).overrides.filter(({ foreign }) => foreign === 'pass');
+  const passing = initialSettings({ service: new Map() }, 'pulumi', undefined).overrides.filter(
+    ({ foreign }) => foreign === 'pass',
+  );
   expect(passing.some((override) => new PathPattern(override.path ?? '/*').covers([path]))).toBe(expected);
+});
+
+test.each([
+  ['/calendar/v3/users/me/calendarList', ['google-calendar']],
+  ['/upload/drive/v3/files', ['google-drive']],
+  ['/storage/v1/b', []],
+])("%s on Google's shared host belongs to %j", (path, expected) => {
+  const owners = servicesAt('www.googleapis.com').filter(({ id }) =>
+    initialSettings({ service: new Map() }, id, undefined).paths.some((pattern) =>
+      new PathPattern(pattern).covers([path]),
+    ),
+  );
+  expect(owners.map(({ id }) => id)).toEqual(expected);
 });
