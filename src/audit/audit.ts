@@ -11,6 +11,7 @@ import type { Usage } from './usage.ts';
 
 const INGEST_EVERY_MS = 1000;
 const MAX_FIELD_LENGTH = 2048;
+const CUT = '...[cut]';
 
 /** The audit trail: the journal first, then rows. Everything that came from outside is masked on the way in. */
 export class Audit {
@@ -137,7 +138,12 @@ export class Audit {
   /** Masked before it is cut, since half a secret would no longer be recognised. */
   #wire(bytes: string | undefined): string | undefined {
     if (bytes === undefined) return undefined;
-    const masked = this.#redactor.maskBytes(bytes);
+    const { reach } = this.#redactor.known;
+    const tooLong = bytes.length > MAX_FIELD_LENGTH + reach;
+    // What will be cut off need not be read. The last stretch that is read may end in half a secret, and is dropped.
+    const masked = tooLong
+      ? `${this.#redactor.maskBytes(bytes.slice(0, MAX_FIELD_LENGTH + reach)).slice(0, -reach)}${CUT}`
+      : this.#redactor.maskBytes(bytes);
     return cut(/[^\0-\x7f]/.test(masked) ? toText(masked) : masked);
   }
 
@@ -180,4 +186,4 @@ export class Audit {
 }
 
 const cut = (text: string): string =>
-  text.length > MAX_FIELD_LENGTH ? `${text.slice(0, MAX_FIELD_LENGTH)}…[cut]` : text;
+  text.length > MAX_FIELD_LENGTH ? `${text.slice(0, MAX_FIELD_LENGTH)}${CUT}` : text;

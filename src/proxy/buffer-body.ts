@@ -41,11 +41,11 @@ export function bufferBody(exchange: Exchange, request: CheckedRequest, done: (b
   }
 }
 
-function tooLarge(limit: number): Refusal {
+export function tooLarge(limit: number): Refusal {
   return new Refusal(
     413,
     'body_too_large',
-    `This host takes its key in a body field, so JSON and form bodies are read whole, and this one is over ${limit} bytes.`,
+    `This host takes its key in a field, so JSON and form bodies and text messages are read whole, and this one is over ${limit} bytes.`,
     'Send less, or ask the operator to raise the limit: standin serve --limit bufferedBodyBytes=N',
   );
 }

@@ -6,9 +6,10 @@ import { withoutHeaders } from '../inject/request.ts';
 import { placeOf } from '../inject/slots.ts';
 import { Scrubber } from '../redact/scrubber.ts';
 import { Batch } from './batch.ts';
-import { bodyFormat, bufferBody } from './buffer-body.ts';
+import { bodyFormat, bufferBody, tooLarge } from './buffer-body.ts';
 import type { Call } from './call.ts';
 import { Exchange, type Surroundings } from './exchange.ts';
+import { FairShare } from './fair-share.ts';
 import { identify, tokenDigestIn } from './identify.ts';
 import { judge, type Permit } from './judge.ts';
 import { doubt, renewalFor } from './leases.ts';
@@ -35,7 +36,9 @@ export class Pipeline {
   readonly #around: Surroundings;
   readonly #pool: Pool;
   #snapshot: Snapshot;
+  readonly #share = new FairShare();
   readonly #arrivals = new Batch<Exchange>((exchanges) => {
+    this.#share.startSlice();
     for (const exchange of exchanges) if (!exchange.closed) exchange.guard(() => this.#identify(exchange));
     this.#around.audit.flush();
   });
@@ -61,16 +64,22 @@ export class Pipeline {
   }
 
   #identify(exchange: Exchange): void {
-    const { call, entry, target } = exchange;
+    const { call, entry } = exchange;
     const token = call.tunnel?.tokenDigest ?? tokenDigestIn(call.headers);
     const { agent, refusal } = identify(this.#snapshot, token, call.tunnel !== undefined);
     entry.agent ??= agent?.name;
     if (refusal) return exchange.refuse(refusal);
+    const overLimit = exchange.admit(agent.name);
+    if (overLimit) return exchange.refuse(overLimit);
+    this.#share.run(agent.name, () => exchange.closed || exchange.guard(() => this.#read(exchange, token)));
+  }
 
+  #read(exchange: Exchange, token: string): void {
+    const { call, entry, target } = exchange;
     const leak = findLeak(this.#around.redactor.known, target, call.headers);
     entry.leaked = leak?.owners;
     const request =
-      exchange.admit(agent.name) ?? checkRequest(call, leak?.target ?? target, leak?.headers ?? call.headers);
+      checkRequest(call, leak?.target ?? target, leak?.headers ?? call.headers);
     if (request instanceof Refusal) return exchange.refuse(request);
     const open: Case = { exchange, token, request, edits: [] };
     exchange.recheck = () => this.#recheck(open);
@@ -148,6 +157,8 @@ export class Pipeline {
 
   /** A WebSocket message that may hold a slot is decided, recorded and injected like a request. */
   #swapMessage(open: Case, payload: Buffer, verifiedBy: string | undefined): Buffer | undefined {
+    const { bufferedBodyBytes } = this.#around.limits;
+    if (payload.length > bufferedBodyBytes) return void open.exchange.refuse(tooLarge(bufferedBodyBytes));
     const message = { ...open.request, body: { format: 'message', text: payload.toString('latin1') } } as const;
     const permit = this.#permit(open, message);
     if (!permit || permit.edits.length === 0) return permit && payload;

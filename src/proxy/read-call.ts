@@ -110,6 +110,8 @@ export function checkRequest(call: Call, target: Target, rawHeaders: RawHeaders)
   const paths = readingsOf(path);
   if (!paths) return AMBIGUOUS_PATH;
   const methods = [call.method];
+  // HTTP/2 takes any word as a method, and many frameworks read `delete` as DELETE.
+  if (call.version === '2' && call.method !== call.method.toUpperCase()) methods.push(call.method.toUpperCase());
   for (const name of METHOD_OVERRIDES) {
     if (noted.has(name)) methods.push(...listItems(noted.get(name) as string).map((method) => method.toUpperCase()));
   }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { http2Client } from '../protocols/http2-peers.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { standin } from '../support/cli.ts';
 import { mockApi } from '../support/mock-api.ts';
@@ -105,4 +106,13 @@ test('a faulty policy or value is refused by its place, and the last good state 
   );
   for (const method of ['DELETE', 'GET']) await bot.request(api.url, { method });
   expect(api.requests).toMatchObject([{ method: 'GET', headers: { authorization: `Bearer ${key}` } }]);
+});
+
+test('a method in lower case, which HTTP/2 lets through, meets the same rules', async () => {
+  const { api, bot, admin } = await scene();
+  await applyPolicy(admin, [{ host: api.host, methods: ['DELETE'], action: 'deny' }]);
+  const client = await http2Client(bot, api.host);
+  expect((await client.request({ ':method': 'delete' }, '')).refusal).toBe('blocked_by_policy');
+  expect((await client.request({ ':method': 'trace', authorization: 'Bearer placeholder' }, '')).refusal).toBe('trace_refused');
+  expect(api.requests).toEqual([]);
 });
