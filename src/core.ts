@@ -1,16 +1,17 @@
 import { join } from 'node:path';
+import { beginChange } from './audit/admin-change.ts';
 import { Audit } from './audit/audit.ts';
 import type { Entry } from './audit/record.ts';
 import type { AuditStore } from './audit/store.ts';
 import { Keeper } from './credentials/keeper.ts';
-import { messageOf, StandinError } from './errors.ts';
+import { messageOf } from './errors.ts';
 import type { Home } from './home.ts';
 import type { Log } from './log.ts';
 import type { Dialer } from './proxy/upstream/dialer.ts';
 import type { Redactor } from './redact/redactor.ts';
-import type { Identity } from './tls/certificates.ts';
+import { ensureAuthority, trustedCertificates } from './tls/authorities.ts';
 import { Turnstile } from './turnstile.ts';
-import type { Authority, Change, Secret, State } from './vault/model.ts';
+import type { Change, Secret, State } from './vault/model.ts';
 import { Vault } from './vault/vault.ts';
 
 export interface CoreOptions {
@@ -28,9 +29,6 @@ export interface Proposal {
   readonly target: string;
   readonly changes: readonly Change[];
 }
-
-const AUTHORITY = 'current';
-const AUTHORITY_KEY_CONTEXT = 'CA key';
 
 /** An open home: its vault and its audit trail. The caller holds the home's lock. */
 export class Core {
@@ -64,15 +62,7 @@ export class Core {
     const { home, env, redactor, log, openAuditStore } = options;
     const vault = await Vault.open(home, env, redactor);
     try {
-      if (!vault.state.authority.has(AUTHORITY)) {
-        const { certificate, key } = await (await import('./tls/certificates.ts')).createAuthority();
-        await vault.commit([
-          {
-            kind: 'authority',
-            put: { name: AUTHORITY, certificate, sealedKey: vault.seal(key, AUTHORITY_KEY_CONTEXT) },
-          },
-        ]);
-      }
+      await ensureAuthority(vault);
       const audit = await Audit.open(home.folder, openAuditStore(join(home.folder, 'audit.db')), redactor, log);
       return new Core(home, vault, audit, redactor, options);
     } catch (error) {
@@ -81,15 +71,9 @@ export class Core {
     }
   }
 
+  /** In PEM: the CA in use and, during an overlap, its successor. */
   get caCertificate(): string {
-    return this.#authority.certificate;
-  }
-
-  unsealAuthority(): Identity {
-    return {
-      certificate: this.caCertificate,
-      key: this.vault.unseal(this.#authority.sealedKey, AUTHORITY_KEY_CONTEXT),
-    };
+    return trustedCertificates(this.vault.state);
   }
 
   /** The only way state changes: one change at a time, each on the latest state, and on record before it is made. */
@@ -113,9 +97,7 @@ export class Core {
 
   /** Settles with the record's id once the entry is in the journal. */
   record(entry: Entry): Promise<number> {
-    return new Promise((resolve, reject) => {
-      const id = this.audit.begin(entry, (error) => (error ? reject(notRecorded(error)) : resolve(id)));
-    });
+    return beginChange(this.audit, entry);
   }
 
   async close(): Promise<void> {
@@ -123,13 +105,4 @@ export class Core {
     await this.#oneAtATime.run('', () => this.vault.close());
     await this.audit.close();
   }
-
-  get #authority(): Authority {
-    return this.vault.state.authority.get(AUTHORITY) as Authority;
-  }
-}
-
-function notRecorded(error: Error): StandinError {
-  const message = `The change was not made, because its audit record could not be written: ${error.message}`;
-  return new StandinError(503, 'audit_unavailable', message, "Check the disk that holds Standin's data.");
 }

@@ -20,9 +20,9 @@ import type { Dialer } from './proxy/upstream/dialer.ts';
 import type { Lookup } from './proxy/upstream/resolver.ts';
 import { Plaintext } from './redact/plaintext.ts';
 import type { Redactor } from './redact/redactor.ts';
-import { createIssuer } from './tls/certificates.ts';
 import { caWarning } from './tls/expiry.ts';
-import { certificatesIn } from './tls/roots.ts';
+import { ownRoots } from './tls/roots.ts';
+import { vaultIssuer } from './tls/vault-issuer.ts';
 import { formatToken } from './vault/tokens.ts';
 
 export interface ServerOptions {
@@ -71,13 +71,13 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
         limits,
         guard,
         lookup: options.lookup,
-        ownCas: () => certificatesIn(core.caCertificate),
+        ownCas: () => ownRoots(core.caCertificate, env),
       });
     const core = await Core.open({ home, env, redactor, log, makeDialer, openAuditStore: storeOnThread });
     undo.push(() => core.close());
     const companyProxy = CompanyProxy.from(env);
     if (companyProxy) log.info(`Requests leave through the upstream proxy ${formatHost(companyProxy.endpoint, null)}.`);
-    const issue = await createIssuer(core.unsealAuthority());
+    const issue = await vaultIssuer(core.vault);
     const proxy = createProxy({
       vault: core.vault,
       keeper: core.keeper,

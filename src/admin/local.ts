@@ -5,6 +5,7 @@ import type { Home } from '../home.ts';
 import { createLog } from '../log.ts';
 import { createDialer } from '../proxy/upstream/create-dialer.ts';
 import { Redactor } from '../redact/redactor.ts';
+import { ownRoots } from '../tls/roots.ts';
 import { type Answer, perform } from './perform.ts';
 
 /** One operation on a home that no server is running for. The caller holds its lock. */
@@ -21,7 +22,7 @@ export async function performLocally(
     env,
     redactor,
     log,
-    makeDialer: () => createDialer(env, redactor),
+    makeDialer: (core) => createDialer(env, redactor, { ownCas: () => ownRoots(core.caCertificate, env) }),
     openAuditStore: (file) => new SqlAuditStore(file),
   });
   try {

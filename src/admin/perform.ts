@@ -4,6 +4,7 @@ import { invalid, StandinError, toProblem } from '../errors.ts';
 import type { Operation, Serving } from './operation.ts';
 import { AGENT_OPERATIONS } from './operations/agents.ts';
 import { AUDIT_OPERATIONS } from './operations/audit.ts';
+import { AUTHORITY_OPERATIONS } from './operations/authority.ts';
 import { CATALOG_OPERATIONS } from './operations/catalog.ts';
 import { INSTALLATION_OPERATIONS } from './operations/installation.ts';
 import { LAUNCH_OPERATIONS } from './operations/launch.ts';
@@ -20,6 +21,7 @@ const OPERATIONS = {
   ...AUDIT_OPERATIONS,
   ...INSTALLATION_OPERATIONS,
   ...LOCAL_WORK_OPERATIONS,
+  ...AUTHORITY_OPERATIONS,
 };
 
 export type OperationName = keyof typeof OPERATIONS;

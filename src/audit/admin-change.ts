@@ -1,16 +1,11 @@
 import { StandinError } from '../errors.ts';
 import type { Audit } from './audit.ts';
-
-export interface AdminChange {
-  readonly actor: string;
-  readonly action: string;
-  readonly target: string;
-}
+import type { Entry } from './record.ts';
 
 /** Gives the record's id once it is written. A change that cannot be recorded must not be made. */
-export function beginChange(audit: Audit, change: AdminChange): Promise<number> {
+export function beginChange(audit: Audit, entry: Entry): Promise<number> {
   return new Promise<number>((resolve, reject) => {
-    const id = audit.begin({ kind: 'admin', ...change }, (error) => (error ? reject(notRecorded(error)) : resolve(id)));
+    const id = audit.begin(entry, (error) => (error ? reject(notRecorded(error)) : resolve(id)));
   });
 }
 

@@ -98,7 +98,7 @@ async function audited<Result>(restoration: Restoration, work: () => Promise<Res
   const audit = await Audit.open(home.folder, store, redactor, createLog(redactor, 'error', process.stderr));
   try {
     const target = `${source}, made ${backup.createdAt}`;
-    const id = await beginChange(audit, { actor: 'local', action: 'backup.restore', target });
+    const id = await beginChange(audit, { kind: 'admin', actor: 'local', action: 'backup.restore', target });
     const result = await work().catch((error: unknown) => {
       endChange(audit, id, messageOf(error));
       throw error;

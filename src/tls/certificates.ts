@@ -1,8 +1,9 @@
 import 'reflect-metadata';
-import { createPrivateKey, KeyObject, randomBytes, webcrypto } from 'node:crypto';
+import { createPrivateKey, KeyObject, webcrypto } from 'node:crypto';
 import { isIP } from 'node:net';
 import * as x509 from '@peculiar/x509';
 import { Plaintext } from '../redact/plaintext.ts';
+import { newAuthorityName } from './lineage.ts';
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const DAY_MS = 24 * 60 * 60 * 1000;
@@ -27,11 +28,10 @@ function validity(lifetime: number): { notBefore: Date; notAfter: Date } {
   return { notBefore: new Date(Date.now() - BACKDATE_MS), notAfter: new Date(Date.now() + lifetime) };
 }
 
-export async function createAuthority(): Promise<Identity> {
+export async function createAuthority(predecessor?: string): Promise<Identity> {
   const keys = await newKeyPair();
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
-    // A name of its own, so that a trust store can hold the CAs of two installations.
-    name: `O=Standin, CN=Standin CA ${randomBytes(4).toString('hex')}`,
+    name: `O=Standin, CN=${newAuthorityName(predecessor)}`,
     ...validity(CA_LIFETIME_MS),
     keys,
     signingAlgorithm: ALGORITHM,
@@ -44,7 +44,11 @@ export async function createAuthority(): Promise<Identity> {
   return { certificate: `${certificate.toString('pem')}\n`, key: toPem(keys.privateKey) };
 }
 
-export type Issuer = (host: string) => Promise<Identity>;
+export interface Issuer {
+  (host: string): Promise<Identity>;
+  /** The certificate of the CA that would sign now, where that can change. */
+  readonly signer?: () => string;
+}
 
 /** Every leaf shares one key, which lives only in memory: making a key per host would be the slow part. */
 export async function createIssuer(authority: Identity): Promise<Issuer> {

@@ -5,6 +5,7 @@ import { type Identity, type Issuer, LEAF_LIFETIME_MS } from './certificates.ts'
 interface Leaf {
   readonly context: Promise<SecureContext>;
   readonly mintedAt: number;
+  readonly signer: string | undefined;
 }
 
 /** The certificates shown to agents, by host. */
@@ -20,8 +21,9 @@ export class LeafCache {
   /** Age is read off the wall clock on every hit: timers stand still while a laptop sleeps. */
   get(host: string): Promise<SecureContext> | undefined {
     const leaf = this.#leaves.get(host);
-    const age = Date.now() - (leaf?.mintedAt ?? 0);
-    return age >= 0 && age < LEAF_LIFETIME_MS / 2 ? leaf?.context : undefined;
+    if (!leaf || leaf.signer !== this.#issue.signer?.()) return undefined;
+    const age = Date.now() - leaf.mintedAt;
+    return age >= 0 && age < LEAF_LIFETIME_MS / 2 ? leaf.context : undefined;
   }
 
   /** `schedule` decides when the work starts. Callers that arrive before it ends share the result. */
@@ -29,7 +31,7 @@ export class LeafCache {
     const context = schedule(() => this.#issue(host)).then(({ certificate, key }) =>
       createSecureContext({ cert: certificate, key: key.reveal() }),
     );
-    this.#leaves.set(host, { context, mintedAt: Date.now() });
+    this.#leaves.set(host, { context, mintedAt: Date.now(), signer: this.#issue.signer?.() });
     context.catch(() => this.#leaves.delete(host));
     return context;
   }

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import tls from 'node:tls';
+import { lineageOf } from './lineage.ts';
 
 /** Where Debian, Fedora, SUSE, and Alpine or macOS keep the system's roots. */
 export const SYSTEM_BUNDLES = [
@@ -35,7 +36,18 @@ export function machineRoots(env: NodeJS.ProcessEnv): string[] {
   return [...new Set([...tls.rootCertificates, ...fromFiles, ...fromStore].flatMap(certificatesIn))];
 }
 
+/** A shell that has run `standin env` has our own CAs among its roots, and keeps them there after they are retired. */
+function isOwn(authority: string): (root: string) => boolean {
+  const own = certificatesIn(authority);
+  const lineage = own[0] && lineageOf(own[0]);
+  return (root) => own.includes(root) || (lineage !== undefined && lineageOf(root) === lineage);
+}
+
+export const ownRoots = (authority: string, env: NodeJS.ProcessEnv): string[] =>
+  machineRoots(env).filter(isOwn(authority));
+
 /** Many clients replace their roots with the file they are given, so it must hold all of them. */
 export function trustBundle(authority: string, env: NodeJS.ProcessEnv): string {
-  return [...new Set([...certificatesIn(authority), ...machineRoots(env)])].join('');
+  const own = isOwn(authority);
+  return [...certificatesIn(authority), ...machineRoots(env).filter((root) => !own(root))].join('');
 }

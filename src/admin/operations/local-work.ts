@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { beginChange, endChange } from '../../audit/admin-change.ts';
+import { endChange } from '../../audit/admin-change.ts';
 import { StandinError } from '../../errors.ts';
 import { operation } from '../operation.ts';
 
@@ -19,7 +19,7 @@ export const LOCAL_WORK_OPERATIONS = {
     input: z.strictObject({ action: z.enum(['backup.create', 'key.rotate']), target: z.string() }),
     async run(work, { core, actor }) {
       requireLocal(actor);
-      return { id: await beginChange(core.audit, { actor, ...work }) };
+      return { id: await core.record({ kind: 'admin', actor, ...work }) };
     },
   }),
 

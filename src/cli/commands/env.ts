@@ -5,6 +5,7 @@ import { agentEnvironment } from '../../launch/environment.ts';
 import { hostPattern, isLoopbackName } from '../../policy/hosts.ts';
 import { shellQuote } from '../../shell.ts';
 import { type CommandSet, examples } from '../command.ts';
+import { caRotateCommand } from './ca-rotate.ts';
 
 const CONTAINER_FOLDER = '/etc/standin';
 
@@ -54,11 +55,13 @@ export const envCommands: CommandSet = (program, { output, call, env }) => {
       output.resultWithToken({ env: variables }, ENV_FORMATS[format](variables));
     });
 
-  program
+  const ca = program
     .command('ca')
     .description("Standin's certificate authority")
-    .addHelpText(...examples('standin ca export'))
-    .command('export [folder]')
+    .addHelpText(...examples('standin ca export', 'standin ca rotate'));
+  caRotateCommand(ca, { output, call, env });
+
+  ca.command('export [folder]')
     .description('write the public CA and the trust bundle, for mounting into containers (default: ./certs)')
     .addHelpText(...examples('standin ca export', 'standin ca export /srv/agents/certs'))
     .action(async (folder = 'certs') => {

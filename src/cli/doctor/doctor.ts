@@ -68,7 +68,7 @@ function checkKeyStore({ masterKey, home }: Status, isLocal: boolean): Verdict {
 
 export function checkAuthority({ caExpires, warnings }: Pick<Status, 'caExpires' | 'warnings'>): Verdict {
   const day = caExpires.slice(0, 10);
-  const fix = "Check this machine's clock. A new STANDIN_HOME gets a new CA; connect the secrets there again.";
+  const fix = "If this machine's clock is right, replace the CA: see `standin ca rotate --help`.";
   if (Date.parse(caExpires) < Date.now()) return failed(`The CA expired on ${day}.`, fix);
   return warnings.length > 0 ? warning(warnings.join(' '), fix) : ok(`Valid until ${day}.`);
 }
