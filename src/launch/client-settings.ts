@@ -56,10 +56,16 @@ export function javaOptions(
 
 /** For clients that take a key only from their own file, and otherwise stop at a login screen. */
 export function stubFiles(placeholders: Readonly<Variables>, home: string): Variables {
-  const { OPENAI_API_KEY, CLAUDE_CODE_OAUTH_TOKEN } = placeholders;
+  const { OPENAI_API_KEY, CLAUDE_CODE_OAUTH_TOKEN, ANTHROPIC_API_KEY } = placeholders;
+  // Claude Code remembers by its last 20 characters that the user agreed to use a key.
+  const keyApproval = ANTHROPIC_API_KEY && {
+    customApiKeyResponses: { approved: [ANTHROPIC_API_KEY.slice(-20)], rejected: [] },
+  };
   const files = {
     ...(OPENAI_API_KEY && { '.codex/auth.json': { OPENAI_API_KEY } }),
-    ...(CLAUDE_CODE_OAUTH_TOKEN && { '.claude.json': { hasCompletedOnboarding: true } }),
+    ...((CLAUDE_CODE_OAUTH_TOKEN || keyApproval) && {
+      '.claude.json': { hasCompletedOnboarding: true, ...keyApproval },
+    }),
   };
   return Object.fromEntries(
     Object.entries(files).map(([name, data]) => [join(home, name), `${JSON.stringify(data)}\n`]),
