@@ -78,8 +78,7 @@ export class Pipeline {
     const { call, entry, target } = exchange;
     const leak = findLeak(this.#around.redactor.known, target, call.headers);
     entry.leaked = leak?.owners;
-    const request =
-      checkRequest(call, leak?.target ?? target, leak?.headers ?? call.headers);
+    const request = checkRequest(call, leak?.target ?? target, leak?.headers ?? call.headers);
     if (request instanceof Refusal) return exchange.refuse(request);
     const open: Case = { exchange, token, request, edits: [] };
     exchange.recheck = () => this.#recheck(open);

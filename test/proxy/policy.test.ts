@@ -113,6 +113,8 @@ test('a method in lower case, which HTTP/2 lets through, meets the same rules', 
   await applyPolicy(admin, [{ host: api.host, methods: ['DELETE'], action: 'deny' }]);
   const client = await http2Client(bot, api.host);
   expect((await client.request({ ':method': 'delete' }, '')).refusal).toBe('blocked_by_policy');
-  expect((await client.request({ ':method': 'trace', authorization: 'Bearer placeholder' }, '')).refusal).toBe('trace_refused');
+  expect((await client.request({ ':method': 'trace', authorization: 'Bearer placeholder' }, '')).refusal).toBe(
+    'trace_refused',
+  );
   expect(api.requests).toEqual([]);
 });
