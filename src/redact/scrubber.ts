@@ -1,7 +1,10 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { blankOut, type Matcher } from './matcher.ts';
 import type { ByteString } from './plaintext.ts';
 
 const EMPTY: Buffer = Buffer.alloc(0);
+/** Text that is dense with escapes takes some milliseconds for this much. */
+const BYTES_PER_TURN = 64 * 1024;
 
 /** Blanks out secrets in one reply, also where they are split across chunks. Lengths never change. */
 export class Scrubber {
@@ -27,6 +30,20 @@ export class Scrubber {
     this.#heldText = text.slice(cut);
     this.#held = cut === text.length ? EMPTY : bytes.subarray(cut);
     return cut === text.length ? bytes : bytes.subarray(0, cut);
+  }
+
+  /** Scrubs a whole message. A long one takes several turns of the event loop, and the next must wait for it. */
+  message(payload: Buffer): Buffer | Promise<Buffer> {
+    return payload.length <= BYTES_PER_TURN ? this.push(payload, payload.length) : this.#inTurns(payload);
+  }
+
+  async #inTurns(payload: Buffer): Promise<Buffer> {
+    const parts: Buffer[] = [];
+    for (let at = 0; at < payload.length; at += BYTES_PER_TURN) {
+      await nextTurn();
+      parts.push(this.push(payload.subarray(at, at + BYTES_PER_TURN)));
+    }
+    return Buffer.concat([...parts, this.flush()]);
   }
 
   flush(): Buffer {

@@ -60,6 +60,13 @@ test('cleartext is handed to it as a request', async () => {
   expect(proxy.asked).toEqual(['GET http://docs.example/a?b']);
 });
 
+test('a TRACE, which it would echo, does not carry its password', async () => {
+  const proxy = await companyProxy();
+  const standin = await startStandin({ env: { STANDIN_UPSTREAM_PROXY: proxy.url } });
+  await standin.admin('agent.add', { agent: 'bot', policy: 'open' });
+  expect((await (await standin.agent()).request('http://docs.example/', { method: 'TRACE' })).status).toBe(407);
+});
+
 test('the certificate is still verified, and private addresses are still refused', async () => {
   const [proxy, api] = await Promise.all([
     companyProxy(),

@@ -94,7 +94,26 @@ test.each([
   const { client } = await through(respond, { limits: { messageBytes: 1_000_000 } });
   const { bytes, trailers, refusal, reset } = await client.request(CALL, message('hi'));
   expect({ bytes, trailers }).toEqual({ bytes: Buffer.alloc(0), trailers: undefined });
-  expect(refusal ?? reset).toBeOneOf(['undecodable_reply', constants.NGHTTP2_INTERNAL_ERROR]);
+  expect(refusal ?? reset).toBeOneOf(['undecodable_reply', 'limit_reached', constants.NGHTTP2_INTERNAL_ERROR]);
+});
+
+test('gRPC-Web in base64 is offered no compression, and is withheld if it has any', async () => {
+  const type = { 'content-type': 'application/grpc-web-text' };
+  const { api, client } = await through((stream, { authorization }) =>
+    begin(stream, { ...type, 'grpc-encoding': 'gzip' }).end(message(authorization, true).toString('base64')),
+  );
+  const reply = await client.request({ ...CALL, ...type, 'grpc-accept-encoding': 'gzip' }, '');
+  expect(reply.refusal).toBe('undecodable_reply');
+  expect(api.requests[0]['grpc-accept-encoding']).toBe('identity');
+});
+
+test('an inflated message counts as memory until it is passed on', async () => {
+  const reply = (megabytes) => message(Buffer.alloc(megabytes * 1_000_000, '\n'), true);
+  const respond = (stream, headers) =>
+    begin(stream, { 'grpc-encoding': 'gzip' }).end(headers.large ? reply(3) : Buffer.concat(Array(3).fill(reply(1))));
+  const { client } = await through(respond, { limits: { memoryBytesPerAgent: 2_000_000 } });
+  expect((await client.request(CALL, message('hi'))).bytes.length).toBe(3_000_015);
+  expect((await client.request({ ...CALL, large: 'yes' }, message('hi'))).bytes.length).toBe(0);
 });
 
 test('a refusal comes as a gRPC status with the reason', async () => {

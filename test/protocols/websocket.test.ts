@@ -159,6 +159,43 @@ test('a connection that drops is not passed on as a clean close', async () => {
   expect((await closed)[0]).toBeOneOf([1006, 1011]);
 });
 
+test('a long message is scrubbed in turns, and keeps its place', async () => {
+  const api = await socketApi();
+  const { next, key, stars } = await through(api);
+  const long = (word) => `${word} `.repeat(10_000);
+  for (const text of ['before', long(key), key]) api.peers[0].send(text);
+  expect([await next(), await next(), await next()].map(String)).toEqual(['before', long(stars), stars]);
+});
+
+test.each([
+  ['tiny fragments', (client) => client.send('x', { fin: false })],
+  [
+    'fragments between pongs',
+    (client, count) => (count % 100 === 0 ? client.send('x', { fin: false }) : client.pong(Buffer.alloc(125))),
+  ],
+])('%s count for the memory that they hold', async (_, send) => {
+  const { client, closed } = await through(await socketApi(), GATEWAY, { limits: { memoryBytesPerAgent: 500_000 } });
+  for (let count = 0; count < 6000; count++) send(client, count);
+  expect(await closed).toEqual([1008, 'standin: limit_reached']);
+});
+
+test('a message counts as memory until the agent has read it', async () => {
+  const api = await socketApi();
+  const large = Buffer.alloc(16_000_000);
+  const { client, next, bot, standin } = await through(api, {}, { limits: { memoryBytesPerAgent: 24_000_000 } });
+  for (let round = 0; round < 2; round++) {
+    api.peers[0].send(large);
+    expect((await next()).length).toBe(large.length);
+  }
+  client.pause();
+  await new Promise((sent) => api.peers[0].send(large, sent));
+  await once(
+    (await dial(bot, api, placeholder)).client.on('open', () => api.peers[1].send(large)),
+    'close',
+  );
+  expect(await standin.requests()).toMatchObject([{ code: 'limit_reached' }, { outcome: 'in_flight' }]);
+});
+
 test('a message over the limit ends the socket', async () => {
   const api = await socketApi();
   const { closed } = await through(api, {}, { limits: { messageBytes: 1000 } });

@@ -6,6 +6,10 @@ import { Quota } from '../quota.ts';
 
 const SWEEP_MS = 1000;
 
+/** Whether only the end of the connection may show where the reply ends, so that a cut has to be a reset. */
+export const isUnframed = ({ version, upgrade }: Call): boolean =>
+  upgrade === 'tunnel' || (version !== '1.1' && version !== '2');
+
 /** One TCP connection from a client, through all its stages: anonymous, handshaking, serving. */
 export class Connection {
   readonly source: string;
@@ -38,7 +42,16 @@ export class Connection {
 
   close(reason: string): void {
     this.reasonClosed = reason;
-    this.socket.destroy();
+    if (this.calls.some(isUnframed)) this.reset();
+    else this.socket.destroy();
+  }
+
+  /** Runs `next` once earlier replies have left. Until then `node:http` has not finished with the socket. */
+  whenWritten(next: () => void): void {
+    const { socket } = this;
+    if (!socket.writable) return;
+    if (socket.writableLength === 0) next();
+    else socket.write('', () => setImmediate(() => this.whenWritten(next)));
   }
 
   reset(): void {

@@ -6,7 +6,7 @@ import { headerPairs, headerValues, isHeader, type RawHeaders, withoutHeaders } 
 import { Batch } from '../batch.ts';
 import type { Call, CallWatcher, Tunnel } from '../call.ts';
 import { REQUEST_TRAILERS } from '../refusals.ts';
-import type { Connection } from './connections.ts';
+import { type Connection, isUnframed } from './connections.ts';
 import { rawHead } from './raw-reply.ts';
 
 const EMPTY: Buffer = Buffer.alloc(0);
@@ -104,7 +104,7 @@ export class Http1Call implements Call {
     this.#headSent = true;
     this.#discardUpload();
     // What did arrive is delivered. Where no framing would show that the rest is missing, it is a reset.
-    if (this.version === '1.0' || this.upgrade === 'tunnel') this.#connection.reset();
+    if (isUnframed(this)) this.#connection.reset();
     else this.#connection.socket.destroySoon();
     this.#connection.done(this);
   }

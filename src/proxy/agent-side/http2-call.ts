@@ -5,9 +5,13 @@ import { headerValues, type RawHeaders, withHeader } from '../../inject/request.
 import { Batch } from '../batch.ts';
 import type { Call, CallWatcher, Tunnel } from '../call.ts';
 import { CONNECTION_WINDOW, sendHeaders, sessionOptions, withoutPseudoHeaders } from '../http2.ts';
+import { watchSession } from '../http2-watchdog.ts';
 import type { Limits } from '../limits.ts';
 import { REQUEST_TRAILERS } from '../refusals.ts';
 import type { Connection } from './connections.ts';
+
+/** Header frames know no flow control, so an API could queue them without end for an agent that does not read. */
+const MAX_INTERIM_REPLIES = 64;
 
 /** Speaks HTTP/2 on a tunnel, and gives each stream to `handle`. */
 export function serveHttp2(connection: Connection, limits: Limits, handle: (call: Call) => void): void {
@@ -17,6 +21,7 @@ export function serveHttp2(connection: Connection, limits: Limits, handle: (call
   // The session waits for this event, which a server socket that no `tls.Server` made never emits.
   connection.socket.emit('secureConnect');
   session.setLocalWindowSize(CONNECTION_WINDOW);
+  watchSession(session, connection.socket, limits);
   session.on('error', () => connection.close('The client broke the rules of HTTP/2, or reset the connection.'));
   session.on('stream', (stream, headers, flags, fields?: string[]) => {
     handle(
@@ -52,6 +57,7 @@ class Http2Call implements Call {
   readonly #hasBody: boolean;
   #head: { readonly status: number; readonly headers: RawHeaders } | undefined;
   #trailers: RawHeaders = [];
+  #interimReplies = 0;
 
   constructor(
     stream: ServerHttp2Stream,
@@ -95,7 +101,8 @@ class Http2Call implements Call {
   }
 
   inform(status: number, headers: RawHeaders): void {
-    if (this.#open) sendHeaders({ ':status': status }, headers, (all) => this.#stream.additionalHeaders(all));
+    if (!this.#open || ++this.#interimReplies > MAX_INTERIM_REPLIES) return;
+    sendHeaders({ ':status': status }, headers, (all) => this.#stream.additionalHeaders(all));
   }
 
   /** Held for this turn of the event loop: if the end comes with it, gRPC needs both in one frame. */

@@ -1,4 +1,5 @@
 import { createServer, type IncomingMessage, type Server, ServerResponse } from 'node:http';
+import type { Duplex } from 'node:stream';
 import { type Entry, formatId } from '../../audit/record.ts';
 import { codeOf, type Problem, Refusal, toProblem } from '../../errors.ts';
 import { withoutHeaders } from '../../inject/request.ts';
@@ -50,27 +51,33 @@ export class Listener {
     this.server.maxHeadersCount = 0;
     const handle = (wish?: 'continue') => (request: IncomingMessage, response: ServerResponse) =>
       pipeline.handle(new Http1Call(request, response, this.connections.of(request.socket), wish));
+    const takeOver =
+      (next: (request: IncomingMessage, connection: Connection) => void) =>
+      (request: IncomingMessage, socket: Duplex, head: Buffer): void => {
+        const connection = this.connections.of(socket);
+        if (connection.calls.length > 0)
+          return connection.close('CONNECT or Upgrade came before an earlier request was answered.');
+        if (head.length > 0) socket.unshift(head);
+        connection.whenWritten(() => next.call(this, request, connection));
+      };
     this.server
       .prependListener('connection', (socket) => this.connections.accept(socket))
       .on('request', handle())
       .on('checkContinue', handle('continue'))
       .on('checkExpectation', handle())
-      .on('connect', (request, socket, head) => this.#connect(request, this.connections.of(socket), head))
-      .on('upgrade', (request, socket, head) => this.#upgrade(request, this.connections.of(socket), head))
+      .on('connect', takeOver(this.#connect))
+      .on('upgrade', takeOver(this.#upgrade))
       .on('clientError', (error, socket) => this.#unparsable(error, this.connections.of(socket)));
   }
 
   /** Any known agent gets its tunnel, whatever the host: clients show a refusal only when it comes from inside. */
-  #connect(request: IncomingMessage, connection: Connection, head: Buffer): void {
-    const { socket } = connection;
-    if (head.length > 0) socket.unshift(head);
+  #connect(request: IncomingMessage, connection: Connection): void {
     const endpoint = parseEndpoint(request.url as string);
     const tokenDigest = tokenDigestIn(request.rawHeaders);
     const { agent, refusal } = identify(this.#pipeline.snapshot, tokenDigest, false);
     const refuse = (problem: Problem): void =>
       this.#refuse(connection, { agent: agent?.name ?? connection.agent, method: 'CONNECT', ...endpoint }, problem);
 
-    if (connection.calls.length > 0) return connection.close('CONNECT came before an earlier request was answered.');
     if (connection.tunnel) return refuse(malformed('CONNECT inside a tunnel'));
     if (!agent) return refuse(refusal as Refusal);
     if (!endpoint) return refuse(malformed('the CONNECT target is not host:port'));
@@ -90,10 +97,8 @@ export class Listener {
   }
 
   /** `node:http` lets go of the connection for any Upgrade header. Only WebSocket is relayed. */
-  #upgrade(request: IncomingMessage, connection: Connection, head: Buffer): void {
+  #upgrade(request: IncomingMessage, connection: Connection): void {
     const { method, url, httpVersion, headers, rawHeaders } = request;
-    if (connection.calls.length > 0) return connection.close('Upgrade came before an earlier request was answered.');
-    if (head.length > 0) connection.socket.unshift(head);
     const hasBody = headers['transfer-encoding'] !== undefined || Number(headers['content-length'] ?? 0) > 0;
     if (method === 'GET' && !hasBody && headers.upgrade?.toLowerCase() === 'websocket') {
       return this.#handleLast(request, connection, 'websocket');

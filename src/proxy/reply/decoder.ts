@@ -4,7 +4,7 @@ import { codeOf, Refusal } from '../../errors.ts';
 import { listItems, type RawHeaders, withHeader, withoutHeaders } from '../../inject/request.ts';
 import type { Exchange } from '../exchange.ts';
 
-import { MESSAGE_ACCEPT_ENCODING, MessageInflater } from './grpc.ts';
+import { BASE64_TYPE, MESSAGE_ACCEPT_ENCODING, MessageInflater } from './grpc.ts';
 
 const KiB = 1024;
 /** Below this, no ratio is suspicious. */
@@ -31,7 +31,9 @@ export function withReadableOffers(headers: RawHeaders, noted: ReadonlyMap<strin
   const accepted = noted.get('accept-encoding');
   if (accepted !== undefined) result = withHeader(result, 'accept-encoding', offerFor(accepted));
   for (const name of MESSAGE_ACCEPT_ENCODING) {
-    if (noted.has(name)) result = withHeader(result, name, offerFor(noted.get(name) as string));
+    if (!noted.has(name)) continue;
+    const inBase64 = BASE64_TYPE.test(noted.get('content-type') ?? '');
+    result = withHeader(result, name, inBase64 ? 'identity' : offerFor(noted.get(name) as string));
   }
   return result;
 }

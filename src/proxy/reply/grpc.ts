@@ -1,9 +1,11 @@
 import { Transform, type TransformCallback } from 'node:stream';
-import { unzip } from 'node:zlib';
+import { createUnzip } from 'node:zlib';
 import type { Exchange } from '../exchange.ts';
 
 /** gRPC, gRPC-Web and Connect streams: each message has a flag byte and a length before it. */
 export const FRAMED_TYPE = /^application\/(grpc(?!-web-text)|connect\+)/i;
+/** The same in base64, where a compressed message cannot be read. */
+export const BASE64_TYPE = /^application\/grpc-web-text/i;
 export const MESSAGE_ENCODING = ['grpc-encoding', 'connect-content-encoding'];
 export const MESSAGE_ACCEPT_ENCODING = ['grpc-accept-encoding', 'connect-accept-encoding'];
 
@@ -76,8 +78,7 @@ export class MessageInflater extends Transform {
       at += part.length;
       if (!this.#frames.compressed) this.push(part);
       else if (!this.#hold(part)) return;
-      else if (this.#frames.between)
-        return this.#inflate(() => this.#whenRead(() => this._transform(chunk.subarray(at), _, done)));
+      else if (this.#frames.between) return this.#inflate(() => this._transform(chunk.subarray(at), _, done));
     }
     done();
   }
@@ -105,18 +106,39 @@ export class MessageInflater extends Transform {
     return this.#exchange.holdMessage(part.length, this.#heldBytes);
   }
 
+  /** The length goes first, so the plain message is held whole, and counts as memory until it is passed on. */
   #inflate(next: () => void): void {
+    const exchange = this.#exchange;
     const message = Buffer.concat(this.#parts);
-    const reserved = this.#heldBytes;
+    const parts: Buffer[] = [];
+    let length = 0;
     this.#parts = [];
     this.#heldBytes = 0;
-    unzip(message.subarray(PREFIX_BYTES), { maxOutputLength: this.#exchange.limits.messageBytes }, (error, plain) => {
-      this.#exchange.release(reserved);
-      if (error) return void this.destroy(error);
-      message[0] = (message[0] as number) & ~COMPRESSED;
-      message.writeUInt32BE(plain.length, 1);
-      this.push(Buffer.concat([message.subarray(0, PREFIX_BYTES), plain]));
-      next();
-    });
+    const unzip = createUnzip()
+      .on('error', (error) => this.destroy(error))
+      .on('data', (part: Buffer) => {
+        parts.push(part);
+        length += part.length;
+        if (!exchange.holdMessage(part.length, length)) unzip.destroy();
+      })
+      .on('end', () => {
+        exchange.release(message.length);
+        message[0] = (message[0] as number) & ~COMPRESSED;
+        message.writeUInt32BE(length, 1);
+        this.push(message.subarray(0, PREFIX_BYTES));
+        this.#passOn(parts, next);
+      });
+    unzip.end(message.subarray(PREFIX_BYTES));
+  }
+
+  /** One part in each turn of the event loop, since each is scrubbed as it goes. */
+  #passOn(parts: Buffer[], next: () => void): void {
+    if (this.destroyed) return;
+    const part = parts.shift();
+    if (part) {
+      this.#exchange.release(part.length);
+      this.push(part);
+    }
+    this.#whenRead(parts.length === 0 ? next : () => setImmediate(() => this.#passOn(parts, next)));
   }
 }

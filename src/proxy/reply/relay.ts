@@ -7,7 +7,7 @@ import { splitHeaders } from '../hop-by-hop.ts';
 import type { Receiver } from '../upstream/link.ts';
 import { bridge } from './bridge.ts';
 import { codingsOf, Decoder, undecodable } from './decoder.ts';
-import { FRAMED_TYPE, MESSAGE_ENCODING, MessageFrames } from './grpc.ts';
+import { BASE64_TYPE, FRAMED_TYPE, MESSAGE_ENCODING, MessageFrames } from './grpc.ts';
 import { closeFrame, MessageFilter, type Rewrite, UNASKED_EXTENSION } from './websocket.ts';
 
 const EMPTY: Buffer = Buffer.alloc(0);
@@ -31,6 +31,7 @@ export class Relay implements Receiver, Flow {
   #upstream: Flow | undefined;
   #decoder: Decoder | undefined;
   #trailers: RawHeaders = [];
+  #ended = false;
   /** Bytes still to come, where the reply gave its length. */
   #remaining = Number.POSITIVE_INFINITY;
   /** The last chunk of such a reply waits for the end, which follows at once, so that both go out in one write. */
@@ -89,7 +90,7 @@ export class Relay implements Receiver, Flow {
     const headers = isWebSocket ? [...this.#asides(rawHeaders), 'Connection', 'Upgrade', 'Upgrade', 'websocket'] : [];
     const agent = call.switchProtocols(status, headers);
     exchange.status = status;
-    const toAgent = scrubber && new MessageFilter(exchange, false, (payload) => scrubber.push(payload, payload.length));
+    const toAgent = scrubber && new MessageFilter(exchange, false, (payload) => scrubber.message(payload));
     const toApi = this.#swapMessage && new MessageFilter(exchange, true, this.#swapMessage);
     const joined = bridge(exchange, agent, api, head, { toAgent, toApi });
     this.#upstream = {
@@ -114,7 +115,8 @@ export class Relay implements Receiver, Flow {
   onEnd(trailers: RawHeaders): void {
     this.#trailers = trailers;
     this.#upstream = undefined;
-    if (this.#decoder) this.#decoder.end();
+    this.#ended = true;
+    if (this.#decoder && !this.#decoder.output.closed) this.#decoder.end();
     else this.#finish();
   }
 
@@ -134,9 +136,13 @@ export class Relay implements Receiver, Flow {
 
   /** Sets up whatever it takes for the scrubber to see the body as the client will. */
   #prepareToRead(status: number, noted: ReadonlyMap<string, string>): Refusal | undefined {
-    if (FRAMED_TYPE.test(noted.get('content-type') ?? '')) this.#frames = new MessageFrames();
+    const type = noted.get('content-type') ?? '';
+    const inBase64 = BASE64_TYPE.test(type);
+    if (FRAMED_TYPE.test(type)) this.#frames = new MessageFrames();
     const codings = codingsOf(noted.get('content-encoding'));
-    const messageCodings = this.#frames ? MESSAGE_ENCODING.flatMap((name) => codingsOf(noted.get(name))) : [];
+    const messageCodings =
+      this.#frames || inBase64 ? MESSAGE_ENCODING.flatMap((name) => codingsOf(noted.get(name))) : [];
+    if (inBase64 && messageCodings.length > 0) return undecodable('its messages are compressed inside base64');
     if (codings.length === 0 && messageCodings.length === 0) return undefined;
     if (status === 206) return undecodable('it is a range of a compressed body');
     const decoder = Decoder.for(codings, messageCodings, this.#exchange);
@@ -146,7 +152,7 @@ export class Relay implements Receiver, Flow {
       if (!this.#exchange.closed && !this.#pass(chunk)) decoder.output.pause();
     });
     // The compressed stream can end before the reply does, and the reply can still break after that.
-    decoder.output.on('close', () => this.#exchange.guard(() => this.#finish()));
+    decoder.output.on('close', () => this.#ended && this.#exchange.guard(() => this.#finish()));
     return undefined;
   }
 

@@ -4,6 +4,10 @@ declare module 'ws' {
 
   export class Receiver extends Writable {
     constructor(options: { isServer: boolean; maxPayload: number; maxFragments: number; maxBufferedChunks: number });
+    /** What it holds of an unfinished message. It has no public way to tell. */
+    readonly _fragments: readonly Buffer[];
+    readonly _buffers: readonly Buffer[];
+    readonly _bufferedBytes: number;
   }
 
   export const Sender: {

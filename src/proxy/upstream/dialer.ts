@@ -53,7 +53,9 @@ export class Dialer {
     const { companyProxy } = this.#options;
     if (secure || request.protocol === 'h2' || !companyProxy?.carries(endpoint)) return request;
     const target = `http://${formatHost(endpoint, 80)}${request.target}`;
-    return { ...request, target, headers: [...request.headers, ...companyProxy.headers] };
+    // The answer to a TRACE is the request, and would show the agent the proxy's password.
+    const login = request.method === 'TRACE' ? [] : companyProxy.headers;
+    return { ...request, target, headers: [...request.headers, ...login] };
   }
 
   async #open(destination: Destination, offer: readonly Protocol[], signal: AbortSignal): Promise<Socket> {

@@ -4,6 +4,7 @@ import { addAbortSignal } from 'node:stream';
 import { codeOf, messageOf, Refusal } from '../../errors.ts';
 import { headerValues, type RawHeaders, withoutHeaders } from '../../inject/request.ts';
 import { CONNECTION_WINDOW, sendHeaders, sessionOptions, withoutPseudoHeaders } from '../http2.ts';
+import { watchSession } from '../http2-watchdog.ts';
 import type { Limits } from '../limits.ts';
 import { KEEP_ALIVE_MS, type Outbound, type Receiver, upstreamBroke } from './link.ts';
 
@@ -28,14 +29,13 @@ export class Http2Link {
     });
     this.#session = session;
     this.#idleTimer = setTimeout(() => this.#streams === 0 && session.destroy(), KEEP_ALIVE_MS).unref();
-    const watchdog = setInterval(deadSessionCheck(session, socket), (limits.halfCloseSeconds * 1000) / 2).unref();
+    watchSession(session, socket, limits);
     session
       .on('connect', () => session.destroyed || session.setLocalWindowSize(CONNECTION_WINDOW))
       .on('remoteSettings', ({ maxConcurrentStreams = USUAL_MAX_STREAMS }) => (this.#maxStreams = maxConcurrentStreams))
       .on('error', () => {}) // Each stream gets the error too.
       .on('close', () => {
         clearTimeout(this.#idleTimer);
-        clearInterval(watchdog);
         socket.destroy();
       });
   }
@@ -74,23 +74,6 @@ export class Http2Link {
   }
 }
 
-/**
- * After some invalid frames nghttp2 gives a session up, and Node neither says so nor reads the socket again. A
- * silent session is asked to write an empty SETTINGS frame, and one that does not is dead. The API need not answer.
- */
-function deadSessionCheck(session: ClientHttp2Session, socket: Socket): () => void {
-  let bytesBefore = 0;
-  let asked = false;
-  return () => {
-    const bytes = socket.bytesRead + socket.bytesWritten;
-    const silent = bytes === bytesBefore && !session.destroyed;
-    if (silent && asked) return session.destroy(new Error('it broke the rules of HTTP/2'));
-    bytesBefore = bytes;
-    asked = silent && !session.pendingSettingsAck;
-    if (asked) session.settings({});
-  };
-}
-
 function receive(stream: ClientHttp2Stream, method: string, receiver: Receiver, abort: () => void): void {
   let trailers: RawHeaders = [];
   let whole = false;
@@ -103,24 +86,36 @@ function receive(stream: ClientHttp2Stream, method: string, receiver: Receiver, 
     // The API has answered in full without waiting for the rest of the request.
     if (!stream.writableEnded) abort();
   };
+  /** As undici does for HTTP/1.1: a reply that cannot be passed on fails its call, not the process. */
+  const guarded = (step: () => void): void => {
+    try {
+      step();
+    } catch (error) {
+      receiver.onFail(upstreamBroke(method, codeOf(error) ?? messageOf(error)));
+    }
+  };
   // Node ends the readable side for END_STREAM and for a reset alike. Only a reset has closed the stream by then.
   const push = stream.push;
   stream.push = (chunk) => {
-    if (chunk === null && !stream.closed) whole = true;
+    if (chunk === null && !stream.closed) {
+      whole = true;
+      // What is unread, one window at most, would be lost if the API hung up before a slow agent had taken it.
+      if (stream.isPaused()) stream.resume();
+    }
     return push.call(stream, chunk);
   };
   stream
     .on('headers', (headers, _flags, fields?: string[]) => {
       if (headers[':status'] !== 100)
-        receiver.onInterim(Number(headers[':status']), withoutPseudoHeaders(fields as string[]));
+        guarded(() => receiver.onInterim(Number(headers[':status']), withoutPseudoHeaders(fields as string[])));
     })
     .on('response', (headers, flags, fields?: string[]) => {
-      receiver.onHead(Number(headers[':status']), '', withoutPseudoHeaders(fields as string[]));
-      stream.on('data', (chunk: Buffer) => receiver.onData(chunk) || stream.pause());
-      if (flags & constants.NGHTTP2_FLAG_END_STREAM) finish();
+      guarded(() => receiver.onHead(Number(headers[':status']), '', withoutPseudoHeaders(fields as string[])));
+      stream.on('data', (chunk: Buffer) => guarded(() => receiver.onData(chunk) || whole || stream.pause()));
+      if (flags & constants.NGHTTP2_FLAG_END_STREAM) guarded(finish);
     })
     .on('trailers', (_headers, _flags, fields?: string[]) => (trailers = fields as string[]))
-    .on('end', () => (whole ? finish() : stream.destroy()))
+    .on('end', () => (whole ? guarded(finish) : stream.destroy()))
     .on('error', (error) => (failure = error))
     .on('close', () => {
       if (done) return;
