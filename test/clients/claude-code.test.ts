@@ -44,17 +44,13 @@ for (const { login, service, header } of [API_KEY, OAUTH]) {
   }
 }
 
-async function expectNoLoginScreen(service) {
-  const { api, proxied, printed } = await connected(anthropicApi, { service });
-  const onTerminal = ['script', '--quiet', '--command', 'stty rows 40 cols 120; "$CLAUDE"', '/dev/null'];
-  const ended = proxied(onTerminal, { CLAUDE, ANTHROPIC_BASE_URL: api.url, TERM: 'xterm' }, null);
-  const asked = printed('folder?').then(() => 'asks whether to trust the folder');
-  expect(await Promise.race([asked, ended])).toBe('asks whether to trust the folder');
+for (const { login, service } of [API_KEY, OAUTH]) {
+  // The first-run check that comes before a login screen calls a host that the default policy refuses.
+  test(`on a terminal, Claude Code starts with ${login} and no login screen`, async () => {
+    const { api, proxied, printed } = await connected(anthropicApi, { service });
+    const onTerminal = ['script', '--quiet', '--command', 'stty rows 40 cols 120; exec "$CLAUDE"', '/dev/null'];
+    const ended = proxied(onTerminal, { CLAUDE, ANTHROPIC_BASE_URL: api.url, TERM: 'xterm' }, null);
+    const asked = printed('folder?').then(() => 'asks whether to trust the folder');
+    expect(await Promise.race([asked, ended])).toBe('asks whether to trust the folder');
+  });
 }
-
-test('on a terminal, Claude Code starts with an OAuth token and no login screen', () =>
-  expectNoLoginScreen(OAUTH.service));
-
-// Its first-run check calls a host that the default policy refuses, and run does not yet skip that for an API key.
-test.fails('on a terminal, Claude Code starts with an API key and no login screen', () =>
-  expectNoLoginScreen(API_KEY.service));
