@@ -269,3 +269,15 @@ test('a stop lets an open stream finish', async () => {
   expect(await reply).toMatchObject({ text: 'late', reset: 0 });
   await stopped;
 });
+
+test('a client that hangs up with no GOAWAY, as curl does, gives its connection back', async () => {
+  const api = await http2Api((stream) => answer(stream));
+  const { bot } = await (await startStandin({ limits: { connectionsPerAgent: 1, halfCloseSeconds: 3600 } })).connect(
+    api,
+  );
+  const socket = await bot.tls(api.host, { ALPNProtocols: ['h2'] });
+  socket.write(Buffer.concat([Buffer.from('PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n'), frame(4, 0, 0)]));
+  await once(socket, 'data');
+  await once(socket.end().resume(), 'close');
+  await expect.poll(() => bot.connect(api.host).then(() => 'open')).toBe('open');
+});

@@ -20,6 +20,8 @@ export function serveHttp2(connection: Connection, limits: Limits, handle: (call
   const session = performServerHandshake(connection.socket, { ...options, settings });
   // The session waits for this event, which a server socket that no `tls.Server` made never emits.
   connection.socket.emit('secureConnect');
+  // HTTP/2 has no use for half a connection, and the session takes no notice of one.
+  connection.socket.once('end', () => connection.close(connection.reasonClosed));
   session.setLocalWindowSize(CONNECTION_WINDOW);
   watchSession(session, connection.socket, limits);
   session.on('error', () => connection.close('The client broke the rules of HTTP/2, or reset the connection.'));
