@@ -26,7 +26,11 @@ interface Opened {
   readonly kept: Readonly<Record<string, Plaintext>>;
 }
 
-const valuesIn = ({ value, parts, kept }: Opened): Plaintext[] => [value, ...parts, ...Object.values(kept)];
+/** Material that has parts is not secret as a whole: its other lines, such as a project's name, are ordinary text. */
+const valuesIn = ({ value, parts, kept }: Opened): Plaintext[] => [
+  ...(parts.length > 0 ? parts : [value]),
+  ...Object.values(kept),
+];
 
 /** Sealed state, and the only holder of the keys. Whatever it unseals, the redactor learns first. */
 export class Vault {
