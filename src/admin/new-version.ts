@@ -53,7 +53,7 @@ export function checkOffered(secret: Secret, value: Plaintext | undefined, { cor
 export async function tryAtSource(secret: Secret, offered: Offered, { core }: Context): Promise<Offered> {
   if (!kindOf(secret.source)?.obtain) return offered;
   try {
-    return { ...offered, obtained: await core.keeper.obtain(secret, offered.material, {}) };
+    return { ...offered, obtained: await core.keeper.obtain(secret, offered.material) };
   } catch (error) {
     const { retriable, message } = error as Refusal;
     if (retriable) return { ...offered, trial: { verdict: 'unknown', detail: message } };
@@ -92,8 +92,5 @@ function keyRejected({ name, versions }: Secret, cause: string): StandinError {
 
 export function withVersion(secret: Secret, { material, parts, obtained }: Offered, { core }: Context): Secret {
   const version = core.vault.sealVersion(secret.name, (secret.versions.at(-1)?.number ?? 0) + 1, material, parts);
-  return {
-    ...secret,
-    versions: [...secret.versions, obtained ? core.keeper.withObtained(secret, version, obtained) : version],
-  };
+  return core.keeper.withVersion(secret, version, obtained);
 }

@@ -8,6 +8,7 @@ import type { Redactor } from '../redact/redactor.ts';
 import { currentVersion, type Secret, type SecretVersion } from '../vault/model.ts';
 import type { Vault } from '../vault/vault.ts';
 import { guardedFetch } from './guarded-fetch.ts';
+import { storedKept, storedToken, withKept, withToken } from './kept.ts';
 import type { Kept, Obtained, SourceKind } from './kind.ts';
 import { kindOf } from './kinds.ts';
 
@@ -22,8 +23,6 @@ export interface KeeperParts {
   changed(): void;
 }
 
-/** The name under which a minted token is kept. */
-const TOKEN = 'token';
 const RENEW_AHEAD_MS = 5 * 60_000;
 /** After a failure the issuer is left alone for this long, however many requests come. */
 const PAUSE_MS = 2000;
@@ -39,8 +38,6 @@ class Holding implements Lease {
   obtainedAt = 0;
   failure: Refusal | undefined;
   failedAt = 0;
-  /** What an issuer gave that could not be stored yet. The token it replaces is already spent. */
-  unsaved: Kept = {};
   renewal: Promise<Refusal | undefined> | undefined;
 
   constructor(
@@ -67,6 +64,10 @@ export class Keeper {
   readonly #parts: KeeperParts;
   readonly #holdings = new Map<string, Holding>();
   readonly #recent = new Map<string, Plaintext[]>();
+  /** What issuers gave that is not in the vault yet, by secret. The tokens that it replaces are already spent. */
+  readonly #unsaved = new Map<string, Kept>();
+  /** The last errand in line, by secret. */
+  readonly #errands = new Map<string, Promise<unknown>>();
 
   constructor(parts: KeeperParts) {
     this.#parts = parts;
@@ -83,32 +84,28 @@ export class Keeper {
     return this.#recent.get(name) ?? [];
   }
 
-  /** Asks the source for a value, and stores nothing. Throws a `Refusal` that holds the cause. */
-  async obtain(secret: Secret, material: Plaintext, kept: Kept): Promise<Obtained> {
-    const { redactor, dialer } = this.#parts;
-    const kind = kindOf(secret.source) as Required<SourceKind>;
-    try {
-      const fetch = guardedFetch(dialer(), secret);
-      const obtained = await kind.obtain({ settings: secret.source as never, material, kept, fetch });
-      for (const value of [obtained.value, ...Object.values(obtained.keep ?? {})]) redactor.learn(value, secret.name);
-      // A lifetime of zero would have a request wait for renewal forever.
-      return { ...obtained, expiresAt: Math.max(obtained.expiresAt, Date.now() + 1000) };
-    } catch (error) {
-      const passing = !(error instanceof Refusal && error.code === 'credential_rejected');
-      const cause = error instanceof Refusal ? error.message : messageOf(error);
-      throw passing ? new Refusal(503, 'credential_unavailable', cause, '') : error;
-    }
+  /** Tries material that is not stored yet. Throws a `Refusal` that holds the cause. */
+  obtain(secret: Secret, material: Plaintext): Promise<Obtained> {
+    return this.#inTurn(secret.name, async () => {
+      try {
+        return await this.#ask(secret, material, undefined);
+      } finally {
+        await this.#saveIfPossible(secret.name);
+      }
+    });
   }
 
-  /** The version with what a source gave sealed into it. */
-  withObtained(secret: Secret, version: SecretVersion, { value, expiresAt, keep }: Obtained): SecretVersion {
-    if (!kindOf(secret.source)?.minted) return version;
-    return { ...this.#parts.vault.withKept(secret.name, version, { ...keep, [TOKEN]: value }), expiresAt };
+  /** The secret with one more version, and with all that trying it gave. */
+  withVersion(secret: Secret, version: SecretVersion, obtained: Obtained | undefined): Secret {
+    const { vault } = this.#parts;
+    const added = obtained && kindOf(secret.source)?.minted ? withToken(vault, secret, version, obtained) : version;
+    return withKept(vault, { ...secret, versions: [...secret.versions, added] }, this.#unsavedOf(secret.name));
   }
 
   /** Waits for renewals under way: an issuer may have spent a refresh token, and its successor must be stored. */
   async settle(): Promise<void> {
-    await Promise.all([...this.#holdings.values()].map(({ renewal }) => renewal));
+    await Promise.all(this.#errands.values());
+    for (const name of [...this.#unsaved.keys()]) await this.#saveIfPossible(name);
   }
 
   /** A new version, source or CA starts afresh. */
@@ -118,8 +115,8 @@ export class Keeper {
     const known = this.#holdings.get(secret.name);
     if (known?.identity === identity) return known;
     const holding: Holding = new Holding(identity, () => this.#renewOnce(secret, holding));
-    const value = this.#parts.vault.keptIn(secret, version)[TOKEN];
-    if (value && version.expiresAt) holding.take({ value, expiresAt: version.expiresAt });
+    const stored = storedToken(this.#parts.vault, secret);
+    if (stored) holding.take(stored);
     this.#holdings.set(secret.name, holding);
     return holding;
   }
@@ -128,7 +125,7 @@ export class Keeper {
   #renewOnce(secret: Secret, holding: Holding): Promise<Refusal | undefined> {
     if (holding.failure && Date.now() - holding.failedAt < PAUSE_MS)
       return Promise.resolve(forAgent(secret, holding.failure));
-    holding.renewal ??= this.#renew(secret, holding)
+    holding.renewal ??= this.#inTurn(secret.name, () => this.#renew(secret, holding))
       .then(
         () => undefined,
         (error: unknown) => {
@@ -148,31 +145,91 @@ export class Keeper {
     return holding.renewal;
   }
 
+  /** Two versions of a secret can share a refresh token, so the line is the secret's and `rotate` stands in it too. */
+  #inTurn<Result>(name: string, errand: () => Promise<Result>): Promise<Result> {
+    const result = (this.#errands.get(name) ?? Promise.resolve()).then(errand);
+    this.#errands.set(
+      name,
+      result.catch(() => {}),
+    );
+    return result;
+  }
+
   async #renew(secret: Secret, holding: Holding): Promise<void> {
     const { vault, amend, changed } = this.#parts;
+    const { name, source } = secret;
     const isOurs = (version: SecretVersion): boolean => version.sealed === currentVersion(secret).sealed;
-    const version = vault.state.secret.get(secret.name)?.versions.find(isOurs);
-    if (!version) return;
-    const kept = { ...vault.keptIn(secret, version), ...holding.unsaved };
-    const obtained = await this.obtain(secret, vault.valueAt(secret, version), kept);
-    if (kindOf(secret.source)?.minted) {
-      const keep = { ...holding.unsaved, ...obtained.keep };
-      holding.unsaved = keep;
-      this.#remember(secret.name, Object.values(kept));
-      await amend(secret.name, (latest) => ({
-        ...latest,
-        versions: latest.versions.map((own) =>
-          isOurs(own) ? this.withObtained(secret, own, { ...obtained, keep }) : own,
-        ),
-      }));
-      holding.unsaved = {};
+    const stored = vault.state.secret.get(name);
+    const version = stored?.versions.find(isOurs);
+    if (!stored || !version) return;
+    this.#remember(name, Object.values(vault.keptIn(stored, version)));
+    const obtained = await this.#ask(secret, vault.valueAt(stored, version), holding.value).catch(async (error) => {
+      await this.#saveIfPossible(name);
+      throw error;
+    });
+    if (kindOf(source)?.minted) {
+      await amend(name, (latest) => {
+        const isUnchanged = JSON.stringify(latest.source) === JSON.stringify(source);
+        const versions = latest.versions.map((own) =>
+          isUnchanged && isOurs(own) ? withToken(vault, latest, own, obtained) : own,
+        );
+        return withKept(vault, { ...latest, versions }, this.#unsavedOf(name));
+      });
+      this.#unsaved.delete(name);
     }
-    checkSlotValue(obtained.value, secret.name, secret);
     const isNew = !holding.value?.equals(obtained.value);
     holding.take(obtained);
     if (!isNew) return;
-    this.#remember(secret.name, [obtained.value]);
+    this.#remember(name, [obtained.value]);
     changed();
+  }
+
+  async #ask(secret: Secret, material: Plaintext, replaces: Plaintext | undefined): Promise<Obtained> {
+    const { vault, redactor, dialer } = this.#parts;
+    const { name, source } = secret;
+    const kind = kindOf(source) as Required<SourceKind>;
+    const kept = { ...storedKept(vault, vault.state.secret.get(name) ?? secret), ...this.#unsavedOf(name) };
+    const keep = (label: string, value: Plaintext): void => {
+      redactor.learn(value, name);
+      this.#unsaved.set(name, { ...this.#unsaved.get(name), [label]: value });
+    };
+    try {
+      const fetch = guardedFetch(dialer(), secret);
+      const { value, expiresAt } = await kind.obtain({
+        settings: source as never,
+        material,
+        replaces,
+        kept,
+        keep,
+        fetch,
+      });
+      checkSlotValue(value, name, secret);
+      redactor.learn(value, name);
+      // A lifetime of zero would have a request wait for renewal forever.
+      return { value, expiresAt: Math.max(expiresAt, Date.now() + 1000) };
+    } catch (error) {
+      const passing = !(error instanceof Refusal && error.code === 'credential_rejected');
+      const cause = error instanceof Refusal ? error.message : messageOf(error);
+      throw passing ? new Refusal(503, 'credential_unavailable', cause, '') : error;
+    }
+  }
+
+  #unsavedOf(name: string): Kept {
+    const { vault } = this.#parts;
+    const secret = vault.state.secret.get(name);
+    const stored = secret ? storedKept(vault, secret) : {};
+    const unsaved = Object.entries(this.#unsaved.get(name) ?? {});
+    return Object.fromEntries(unsaved.filter(([label, value]) => !stored[label]?.equals(value)));
+  }
+
+  /** If it cannot be stored it stays in memory, and goes in with the next change. */
+  async #saveIfPossible(name: string): Promise<void> {
+    const { vault, amend, log } = this.#parts;
+    const unsaved = this.#unsavedOf(name);
+    if (Object.keys(unsaved).length === 0) return;
+    await amend(name, (latest) => withKept(vault, latest, unsaved)).catch((error: unknown) =>
+      log.error({ secret: name }, `The new refresh token of "${name}" cannot be stored: ${messageOf(error)}`),
+    );
   }
 
   #remember(name: string, values: readonly Plaintext[]): void {

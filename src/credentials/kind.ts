@@ -10,7 +10,14 @@ export interface Errand<Settings> {
   readonly settings: Settings;
   /** What the operator gave: client credentials, a private key, a store's token. Empty where the kind takes none. */
   readonly material: Plaintext;
+  /** The value in use, which is running out or in doubt. Absent the first time. */
+  readonly replaces: Plaintext | undefined;
   readonly kept: Kept;
+  /**
+   * Stored before the new value is used, and also if the errand goes on to fail. All of a secret's versions share what
+   * is kept, so the name must tell which material and which issuer it belongs to.
+   */
+  keep(name: string, value: Plaintext): void;
   /** The only way out, on the secret's own terms for private addresses and CAs. */
   readonly fetch: GuardedFetch;
 }
@@ -19,8 +26,6 @@ export interface Obtained {
   readonly value: Plaintext;
   /** Milliseconds since 1970. */
   readonly expiresAt: number;
-  /** Stored, over what was kept before, before `value` is used. */
-  readonly keep?: Kept;
 }
 
 /** A kind of credential other than a plain key. Each is one module in `kinds/`. */

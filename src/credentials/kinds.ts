@@ -2,9 +2,11 @@ import { z } from 'zod';
 import type { Source } from '../vault/model.ts';
 import type { SourceKind } from './kind.ts';
 import { file } from './kinds/file.ts';
+import { oauth2 } from './kinds/oauth2.ts';
 
 const KINDS: Readonly<Record<string, SourceKind>> = {
   file,
+  oauth2,
 };
 
 export const kindOf = (source: Source | undefined): SourceKind | undefined => source && KINDS[source.kind];

@@ -9,25 +9,29 @@ export interface TokenEndpoint {
 }
 
 const FIELDS = /(?:^|[&"])(?:client_secret|refresh_token|client_id)(?:=|"\s*:\s*")([^&"]{1,200})/g;
+const CREDENTIAL = /(?:^|[&"])(?:client_secret|refresh_token|(?:client_)?assertion|(?:device_)?code|password)[="]/;
 
 export const isTokenRequest = (endpoints: readonly TokenEndpoint[], { methods, path }: AgentRequest): boolean =>
   methods[0] === 'POST' && endpoints.some((own) => own.path === path);
 
 /**
  * What to tell an SDK that runs its own token exchange with placeholders: a token that is a placeholder again.
- * Nothing is sent to the issuer. Absent if the request holds no placeholder.
+ * Nothing is sent to the issuer. Absent if the request is some other client's, or if its body must be read first.
  */
 export function placeholderToken(
   endpoints: readonly TokenEndpoint[],
   { headers, body }: AgentRequest,
 ): string | undefined {
-  const basic = /^basic (.*)/i.exec(headerValues(headers, 'authorization')[0] ?? '')?.[1] ?? '';
+  const [authorization] = headerValues(headers, 'authorization');
+  const [, scheme, given = ''] = /^(?:(\S+) +)?(.*)/.exec(authorization ?? '') ?? [];
   const texts = [
-    ...Buffer.from(basic, 'base64').toString().split(':'),
+    ...(scheme?.toLowerCase() === 'basic' ? Buffer.from(given, 'base64').toString().split(':') : [given]),
     ...[...(body?.text ?? '').matchAll(FIELDS)].map(([, text = '']) => text),
   ];
   const placeholders = texts.flatMap((text) => parsePlaceholder(percentDecode(text)) ?? []);
-  if (placeholders.length === 0) return undefined;
+  // Where the API shares the host, a request with no credential would be given the real token, and could trade it in.
+  const isBare = body !== undefined && authorization === undefined && !CREDENTIAL.test(body.text);
+  if (placeholders.length === 0 && !isBare) return undefined;
   const named = endpoints.find(({ secret }) =>
     placeholders.some((own) => own.kind === 'named' && own.secret === secret),
   );

@@ -23,12 +23,18 @@ const NO_CHECK = ['--no-check', 'store the value without trying it first'] as co
 /** Each connector's flags, by the name that commander gives them. */
 const flagOwners = new Map<string, { flag: string; kinds: readonly string[] }>();
 
+/** Kinds that read flags which `oauth2` declares. */
+const TOKEN_KINDS = ['google-service-account', 'github-app'];
+const BORROWERS: Readonly<Record<string, readonly string[]>> = { tokenUrl: TOKEN_KINDS, scope: TOKEN_KINDS };
+
 export function withConnectorFlags(command: Command): Command {
   for (const connector of CONNECTORS) {
     const before = command.options.length;
     connector.addFlags(command);
-    for (const option of command.options.slice(before))
-      flagOwners.set(option.attributeName(), { flag: option.long as string, kinds: connector.kinds });
+    for (const option of command.options.slice(before)) {
+      const name = option.attributeName();
+      flagOwners.set(name, { flag: option.long as string, kinds: [...connector.kinds, ...(BORROWERS[name] ?? [])] });
+    }
   }
   return command;
 }
@@ -107,7 +113,7 @@ export const connectCommands: CommandSet = (program, cli) => {
       const service = (await call('catalog.list', {})).services.find(
         ({ id }) => id === (flags.service ?? name).toLowerCase(),
       );
-      const kind = flags.kind ?? service?.kind ?? 'static';
+      const kind = flags.kind ?? service?.kind ?? (service?.oauth ? 'oauth2' : 'static');
       checkConnectorFlags(kind, flags);
       const hosts = flags.host ?? service?.hosts ?? [];
       const subject = {

@@ -1,7 +1,8 @@
 import type { Connector } from './connector.ts';
+import { oauth } from './oauth.ts';
 import { stores } from './stores.ts';
 
-export const CONNECTORS: readonly Connector[] = [stores];
+export const CONNECTORS: readonly Connector[] = [stores, oauth];
 
 export const connectorOf = (kind: string | undefined): Connector | undefined =>
   CONNECTORS.find(({ kinds }) => kinds.includes(kind ?? ''));
