@@ -1,5 +1,5 @@
 import { X509Certificate } from 'node:crypto';
-import { getDomain } from 'tldts';
+import { createRequire } from 'node:module';
 import { SHARED_DOMAINS } from '../catalog/catalog.ts';
 import { invalid } from '../errors.ts';
 import { placeOf, type Slot } from '../inject/slots.ts';
@@ -18,6 +18,8 @@ export function checkHosts(hosts: readonly string[]): void {
     };
     if (pattern.host === '*' || pattern.port === '*') refuse('it must name its hosts and ports');
     if (!isWildcard(pattern)) continue;
+    // Loaded only now: the suffix list is large, and few secrets have a wildcard.
+    const { getDomain }: typeof import('tldts') = createRequire(import.meta.url)('tldts');
     const domain = pattern.host.slice(2);
     const owner = getDomain(domain, { allowPrivateDomains: true });
     // Asking about a name one level down also finds suffixes that are listed as wildcards.

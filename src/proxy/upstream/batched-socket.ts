@@ -2,7 +2,8 @@ import { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import { Batch } from '../batch.ts';
 
-const READ_AHEAD_BYTES = 256 * 1024;
+/** Chunks above 128 KiB cost the collector far more, once they are text. */
+const READ_AHEAD_BYTES = 64 * 1024;
 
 /**
  * The part of a socket that undici's HTTP/1.1 client uses. What arrives is announced once the event loop has read
@@ -44,7 +45,8 @@ export class BatchedSocket extends EventEmitter {
 
   read(): Buffer | null {
     const chunk = this.#chunks.length > 1 ? Buffer.concat(this.#chunks.splice(0)) : this.#chunks.pop();
-    if (this.#socket.isPaused()) this.#socket.resume();
+    // Only once all is taken: a parser that pauses gives most of a chunk back.
+    if (!chunk && this.#socket.isPaused()) this.#socket.resume();
     this.#waitingBytes = 0;
     if (!chunk && this.#endings.length > 0) this.#announce();
     return chunk ?? null;

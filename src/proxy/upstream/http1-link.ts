@@ -1,9 +1,13 @@
+import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
-import { Client, type Dispatcher } from 'undici';
+import type { Client, Dispatcher } from 'undici';
 import { codeOf, messageOf } from '../../errors.ts';
 import { toBytes } from '../../redact/plaintext.ts';
 import { BatchedSocket } from './batched-socket.ts';
 import { KEEP_ALIVE_MS, type Outbound, type Receiver, upstreamBroke } from './link.ts';
+
+/** The client alone. The package's index also loads fetch, caches and mocks, which would run beside the keys. */
+const UndiciClient: typeof Client = createRequire(import.meta.url)('undici/lib/dispatcher/client.js');
 
 const INTERIM = /^HTTP\/1\.[01] (10[02-9])[^\r\n]*\r\n(?:[^\r\n]+\r\n)*\r\n/;
 
@@ -34,7 +38,7 @@ export class Http1Link implements Dispatcher.DispatchHandler {
     this.#owner = owner;
     this.#wire = new BatchedSocket(socket, () => this.#status === 0 && this.#skipContinue());
     let handedOver = false;
-    this.#client = new Client('http://upstream', {
+    this.#client = new UndiciClient('http://upstream', {
       maxHeaderSize,
       headersTimeout: 0,
       bodyTimeout: 0,
