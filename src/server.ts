@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import { urlOf } from './addresses.ts';
 import { createAdminServer } from './admin/http.ts';
 import { storeOnThread } from './audit/store-thread.ts';
@@ -52,6 +53,9 @@ const DAY_MS = 24 * 60 * 60 * 1000;
 /** Puts the parts together and opens both ports. */
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const { home, env, redactor, log } = options;
+  // While the first requests wait for a connection, V8 concludes that requests are long-lived, and from then on puts
+  // them where only a full collection frees them. That costs a tenth of the throughput.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const owner = await claimHome(home);
   if (owner.server) {
     const message = `Standin is already running for ${home.folder} (process ${owner.server.pid}).`;

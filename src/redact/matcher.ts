@@ -54,7 +54,7 @@ export class Matcher {
 
   /** No match is longer than this. Rounded up, so that it does not give a secret's length away. */
   get reach(): number {
-    return 2 ** (32 - Math.clz32(Math.max(this.#longest * 8, 512)));
+    return 1 << (32 - Math.clz32(Math.max(this.#longest * 8, 512)));
   }
 
   /** Where the trailing run starts that the next bytes could still turn into a match. */

@@ -1,5 +1,6 @@
 import { type Match, Matcher } from './matcher.ts';
 import { type ByteString, type Plaintext, toBytes, toText } from './plaintext.ts';
+import { MIN_SECRET_BYTES } from './spellings.ts';
 import { TokenFormats } from './token-formats.ts';
 
 /** A line longer than this is passed on in parts. */
@@ -27,7 +28,7 @@ export class Redactor {
   }
 
   maskBytes(text: ByteString): ByteString {
-    return replace(text, this.#find(text));
+    return text.length < MIN_SECRET_BYTES ? text : replace(text, this.#find(text));
   }
 
   /** JSON with every string masked. Masking the finished text could cut through its syntax. */
