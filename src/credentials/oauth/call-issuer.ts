@@ -30,7 +30,7 @@ export async function callIssuer(
   for (const style of stylesFor(client, accepted.get(key))) {
     const reply = await post(fetch, url, client, style, fields);
     if (!turnsClientAway(reply)) {
-      if (reply.status < 300) accepted.set(key, style);
+      if (reply.accessToken) accepted.set(key, style);
       return reply;
     }
     first ??= reply;

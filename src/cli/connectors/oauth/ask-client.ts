@@ -1,6 +1,8 @@
-import { CLIENT_FIX, type Client, parseClient } from '../../../credentials/oauth/client.ts';
+import { createInterface } from 'node:readline';
+import { CLIENT_FIX, type Client, jsonObjectIn, parseClient } from '../../../credentials/oauth/client.ts';
 import { invalid } from '../../../errors.ts';
 import { Plaintext } from '../../../redact/plaintext.ts';
+import { MIN_SECRET_BYTES } from '../../../redact/spellings.ts';
 import { readPassphrase } from '../../input.ts';
 import type { Output } from '../../output.ts';
 
@@ -13,7 +15,34 @@ export async function askClient(output: Output): Promise<Client> {
   return readClient(JSON.stringify({ client_id: first, client_secret, refresh_token }), output);
 }
 
-export function readClient(text: string, output: Output): Client {
+/** Standard input, where the pasted address follows the client and so a pipe cannot be read to its end. */
+export class PasteInput {
+  readonly #reader = process.stdin.isTTY ? undefined : createInterface({ input: process.stdin });
+  readonly #lines = this.#reader?.[Symbol.asyncIterator]();
+
+  async client(output: Output): Promise<Client> {
+    if (!this.#lines) return askClient(output);
+    let text = '';
+    for (let line = await this.#lines.next(); !line.done; line = await this.#lines.next()) {
+      text += line.value;
+      if (jsonObjectIn(text) || !/^\s*(\{|$)/.test(text)) break;
+    }
+    return readClient(text, output);
+  }
+
+  async address(): Promise<string> {
+    if (!this.#lines) return readPassphrase('The address');
+    const { value, done } = await this.#lines.next();
+    if (done) throw invalid('cancelled', 'No address was pasted.', 'Run the command in a terminal.');
+    return value.trim() || this.address();
+  }
+
+  close(): void {
+    if (this.#reader) process.stdin.destroy();
+  }
+}
+
+function readClient(text: string, output: Output): Client {
   if (text.trim() === '') throw invalid('value_required', 'No OAuth client was given on standard input.', CLIENT_FIX);
   const client = parseClient(text);
   conceal(output, client.client_secret, client.refresh_token);
@@ -21,5 +50,6 @@ export function readClient(text: string, output: Output): Client {
 }
 
 export function conceal({ redactor }: Output, ...secrets: (string | undefined)[]): void {
-  for (const text of secrets) if (text) redactor.learn(new Plaintext(text), 'the value given');
+  for (const text of secrets)
+    if (text && text.length >= MIN_SECRET_BYTES) redactor.learn(new Plaintext(text), 'the value given');
 }
