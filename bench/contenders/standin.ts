@@ -1,14 +1,18 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Program, run } from '../rig/programs.ts';
+import type { MockApi } from '../rig/rig.ts';
 import type { Contender } from './contender.ts';
 
 const ENTRY = fileURLToPath(new URL('../../dist/standin.cjs', import.meta.url));
 
 type Envelope<T> = { ok: true; data: T } | { ok: false; error: { code: string; message: string } };
 
-export const standin: Contender = {
-  name: 'standin',
+/** The flags and standard input with which `connect` gets the API's key. */
+type Credential = (api: MockApi) => Promise<{ flags: string[]; input: string }>;
+
+export const standinWith = (name: string, credential: Credential): Contender => ({
+  name,
 
   async version() {
     if (!existsSync(ENTRY)) throw new Error('Standin is not built. Build it with: npm run build');
@@ -28,11 +32,14 @@ export const standin: Contender = {
     dataOf(await program.next());
 
     const binding = ['--host', `localhost:${api.port}`, '--allow-private', '--upstream-ca', api.caFile];
-    await command(['connect', 'bench', ...binding, '--agent', 'bench'], api.key);
+    const { flags, input } = await credential(api);
+    await command(['connect', 'bench', ...binding, ...flags, '--agent', 'bench'], input);
     const agent = await command<{ env: { HTTPS_PROXY: string; SSL_CERT_FILE: string } }>(['env', '--agent', 'bench']);
     return { proxy: { url: agent.env.HTTPS_PROXY, program }, caFile: agent.env.SSL_CERT_FILE };
   },
-};
+});
+
+export const standin = standinWith('standin', async ({ key }) => ({ flags: [], input: key }));
 
 function dataOf<T>(envelope: Envelope<T>): T {
   if (!envelope.ok) throw new Error(`Standin answered ${envelope.error.code}: ${envelope.error.message}`);
