@@ -2,12 +2,12 @@ import { z } from 'zod';
 import { type OwnServices, serviceOf } from '../catalog/catalog.ts';
 import { foreignSchema } from '../catalog/schema.ts';
 import { checkFor } from '../credentials/check.ts';
-import { sourceSchema } from '../credentials/kinds.ts';
+import { kindOf, sourceSchema } from '../credentials/kinds.ts';
 import { invalid } from '../errors.ts';
 import { slotSchema } from '../inject/slots.ts';
 import { isReservedVariable } from '../launch/environment.ts';
 import { hostSchema, pathSchema } from '../policy/schema.ts';
-import type { SecretSettings } from '../vault/model.ts';
+import type { SecretSettings, Source } from '../vault/model.ts';
 import { checkHosts, readCa } from './secret-checks.ts';
 
 const MAX_ITEMS = 256;
@@ -41,7 +41,12 @@ export const settingsInput = z.strictObject({
 type SettingsInput = z.output<typeof settingsInput>;
 
 /** A secret named after a catalog service starts from that service's settings. */
-export function initialSettings(own: OwnServices, name: string, serviceId: string | undefined): SecretSettings {
+export function initialSettings(
+  own: OwnServices,
+  name: string,
+  serviceId: string | undefined,
+  source?: Source,
+): SecretSettings {
   const service = serviceOf(own, (serviceId ?? name).toLowerCase());
   if (serviceId !== undefined && !service) {
     throw invalid(
@@ -56,7 +61,7 @@ export function initialSettings(own: OwnServices, name: string, serviceId: strin
     hosts: service?.hosts ?? [],
     paths: service?.paths ?? [],
     slots: service?.slots ?? [],
-    env: service?.env ?? (isReservedVariable(variable) ? [] : [variable]),
+    env: service?.env ?? kindOf(source)?.env ?? (isReservedVariable(variable) ? [] : [variable]),
     foreign: 'refuse',
     overrides: service?.overrides ?? [],
     cookies: 'drop',
@@ -85,6 +90,10 @@ export function applySettings<Settings extends SecretSettings>(old: Settings, in
     throw invalid('host_required', 'A secret that is not in the catalog needs a host.', fix);
   }
   checkHosts(next.hosts);
+  if (kindOf(next.source)?.signer && (next.slots.length > 0 || next.checkUrl !== undefined)) {
+    const message = `A secret of kind ${next.source?.kind} only signs, and has no slots or check URL.`;
+    throw invalid('invalid_input', message, 'Leave those flags out.');
+  }
   if (next.checkUrl !== undefined && !checkFor(next, undefined)) {
     throw invalid(
       'invalid_input',

@@ -25,7 +25,9 @@ export function secretDetails(secret: SecretView): string {
     Paths: secret.paths.join(', '),
     Slots:
       secret.slots.map(describeSlot).join(', ') ||
-      'Authorization (Bearer, token, Basic password) and the usual API-key headers',
+      (secret.kind === 'aws'
+        ? 'none: it signs requests'
+        : 'Authorization (Bearer, token, Basic password) and the usual API-key headers'),
     Variables: secret.env.join(', '),
     Agents: secret.agents.join(', ') || 'none yet',
     Version: `${secret.version}, set ${secret.versions.at(-1)?.createdAt}`,

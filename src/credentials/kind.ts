@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { Refusal } from '../errors.ts';
+import type { Signer } from '../inject/aws/key.ts';
 import type { Plaintext } from '../redact/plaintext.ts';
 import type { GuardedFetch } from './guarded-fetch.ts';
 
@@ -36,6 +37,10 @@ export interface SourceKind<Settings extends { kind: string } = { kind: string }
   readonly localOnly?: true;
   /** Its values are minted, and are stored sealed so that a restart mints none. Values from outside stores never are. */
   readonly minted?: true;
+  /** The variables that it stands for, unless the operator names others. */
+  readonly env?: readonly string[];
+  /** For a kind that signs requests. Its material goes into no slot. */
+  signer?(material: Plaintext, settings: Settings): Signer;
   /** Checks the material, and gives the secrets in it, to be masked and scrubbed. Absent if the kind takes none. */
   secretsIn?(material: Plaintext, settings: Settings): Plaintext[];
   /** Where an SDK would exchange credentials for a token itself. */

@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import type { Source } from '../vault/model.ts';
 import type { SourceKind } from './kind.ts';
+import { aws } from './kinds/aws.ts';
 import { file } from './kinds/file.ts';
 import { oauth2 } from './kinds/oauth2.ts';
 
 const KINDS: Readonly<Record<string, SourceKind>> = {
+  aws,
   file,
   oauth2,
 };

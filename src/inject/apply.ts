@@ -28,6 +28,7 @@ export function applyEdits(message: Message, edits: readonly Edit[]): Message {
   const additions: [Slot, ByteString][] = [];
 
   for (const { credential, slot, offer } of edits) {
+    if (credential.signer) continue;
     const value = credential.value.reveal();
     if (!offer || !liesIn(offer, slot)) {
       additions.push([slot, value]);

@@ -1,6 +1,7 @@
 import type { Refusal } from '../errors.ts';
 import type { PathPattern } from '../policy/path-pattern.ts';
 import type { ByteString, Plaintext } from '../redact/plaintext.ts';
+import type { Signer } from './aws/key.ts';
 import type { Slot } from './slots.ts';
 
 export type ForeignMode = 'refuse' | 'replace' | 'pass';
@@ -29,6 +30,8 @@ export interface Credential extends Conduct {
   /** Not to be used once its lease has expired, or before the first one. */
   readonly value: Plaintext;
   readonly lease?: Lease | undefined;
+  /** A secret that signs has no slots, and an empty value. */
+  readonly signer?: Signer | undefined;
   readonly env: readonly string[];
   /** Empty for every path. */
   readonly paths: readonly PathPattern[];

@@ -2,6 +2,7 @@ import { Refusal } from '../errors.ts';
 import { percentDecode } from '../redact/escapes.ts';
 import type { ByteString } from '../redact/plaintext.ts';
 import { MIN_SECRET_BYTES } from '../redact/spellings.ts';
+import { ALGORITHM, keyIdIn } from './aws/claim.ts';
 import type { Credential } from './credential.ts';
 import { type Field, formFields, jsonFields, MAX_JSON_DEPTH } from './fields.ts';
 import { type Placeholder, parsePlaceholder } from './placeholders.ts';
@@ -106,6 +107,7 @@ function headerOffers(name: string, value: ByteString, index: number, formats: r
   }
   // What an SDK sends when its key is the empty string.
   if (/^(bearer|token)?$/i.test(value)) return [];
+  if (value.startsWith('AWS4-')) return offer(`${ALGORITHM} ${VALUE_MARK}`, parsePlaceholder(keyIdIn(value) ?? ''));
   const [, scheme, token = ''] = /^(?:([\w-]+)[ \t]+)?(\S+)$/.exec(value) ?? [];
   const placeholder = parsePlaceholder(token);
   if (!placeholder && name === 'authorization' && scheme?.toLowerCase() === 'basic') {

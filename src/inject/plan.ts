@@ -61,13 +61,13 @@ export function planInjection(request: AgentRequest, credentials: readonly Crede
   return contested ? refuse(duplicateSlot(contested)) : { kind: 'inject', edits };
 }
 
+export const isMeant = ({ credential, scope }: Candidate, placeholder: Placeholder): boolean =>
+  scope !== 'outside' &&
+  (placeholder.kind !== 'named' || placeholder.secret === credential.name) &&
+  (placeholder.kind !== 'variable' || credential.env.includes(placeholder.variable));
+
 function swap(offer: Offer, placeholder: Placeholder, candidates: readonly Candidate[]): Edit | Plan {
-  const meant = candidates.filter(
-    ({ credential, scope }) =>
-      scope !== 'outside' &&
-      (placeholder.kind !== 'named' || placeholder.secret === credential.name) &&
-      (placeholder.kind !== 'variable' || credential.env.includes(placeholder.variable)),
-  );
+  const meant = candidates.filter((candidate) => isMeant(candidate, placeholder));
   const [first] = meant;
   if (!first) return { kind: 'unresolved', placeholder };
   const able = meant.filter((candidate) => slotFor(offer, candidate));
@@ -96,7 +96,10 @@ function addUnasked(candidates: readonly Candidate[]): Edit | Plan | undefined {
 }
 
 /** The narrower path decides, then the slot, then the order given. */
-function choose(candidates: readonly Candidate[], hasSlot: (candidate: Candidate) => boolean): Candidate | undefined {
+export function choose(
+  candidates: readonly Candidate[],
+  hasSlot: (candidate: Candidate) => boolean,
+): Candidate | undefined {
   let [best] = candidates;
   for (const next of candidates) {
     if (!best || next === best || next.narrowness < best.narrowness) continue;
@@ -186,11 +189,13 @@ function slotNotDeclared(offer: Offer, { credential, slots }: Candidate): Refusa
     403,
     'slot_not_declared',
     `Secret "${credential.name}" may not go in ${describe(offer.place)}${format}.`,
-    `Put the placeholder in one of its slots (${places}), or ask the operator to declare this one: standin secret update ${credential.name} --help`,
+    credential.signer
+      ? 'It only signs. Give the placeholder to an AWS SDK as its access key id.'
+      : `Put the placeholder in one of its slots (${places}), or ask the operator to declare this one: standin secret update ${credential.name} --help`,
   );
 }
 
-const NO_TRACE = new Refusal(
+export const NO_TRACE = new Refusal(
   403,
   'trace_refused',
   'TRACE echoes the request, so it never carries a secret.',

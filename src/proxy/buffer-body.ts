@@ -11,11 +11,16 @@ export function bodyFormat({ noted }: CheckedRequest): BufferedBody['format'] | 
   return /^[\w.-]+\/([\w.-]+\+)?json\b/i.test(type) ? 'json' : undefined;
 }
 
-/** Reads the whole body within the limits, or refuses the call. */
-export function bufferBody(exchange: Exchange, request: CheckedRequest, done: (body: BufferedBody) => void): void {
+/** Reads the whole body within the limits, or refuses the call. One that is read `forFields` must be legible. */
+export function bufferBody(
+  exchange: Exchange,
+  request: CheckedRequest,
+  forFields: boolean,
+  done: (body: BufferedBody) => void,
+): void {
   const limit = exchange.limits.bufferedBodyBytes;
   if (Number(request.noted.get('content-length')) > limit) return exchange.refuse(tooLarge(limit));
-  if (request.noted.has('content-encoding')) return exchange.refuse(COMPRESSED);
+  if (forFields && request.noted.has('content-encoding')) return exchange.refuse(COMPRESSED);
   // A server that reads another of the types would find the key in a field that is no slot.
   if (request.noted.get('content-type')?.includes(','))
     return exchange.refuse(malformed('there is more than one Content-Type'));
@@ -33,7 +38,7 @@ export function bufferBody(exchange: Exchange, request: CheckedRequest, done: (b
     const format = bodyFormat(request) ?? 'form';
     if (!exchange.closed) exchange.guard(() => done({ format, text: chunks.join('') }));
   };
-  const body = exchange.call.body();
+  const body = exchange.call.upgrade ? undefined : exchange.call.body();
   if (body && !Buffer.isBuffer(body)) body.on('data', collect).on('end', finish);
   else {
     if (body) collect(body);
@@ -45,7 +50,7 @@ export function tooLarge(limit: number): Refusal {
   return new Refusal(
     413,
     'body_too_large',
-    `This host takes its key in a field, so JSON and form bodies and text messages are read whole, and this one is over ${limit} bytes.`,
+    `This body, chunk or message has to be read whole, to find the key's field in it or to sign it, and it is over ${limit} bytes.`,
     'Send less, or ask the operator to raise the limit: standin serve --limit bufferedBodyBytes=N',
   );
 }

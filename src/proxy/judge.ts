@@ -1,4 +1,5 @@
 import type { Refusal } from '../errors.ts';
+import { type AwsPlan, planAws, type Signing } from '../inject/aws/plan.ts';
 import { type Edit, planInjection } from '../inject/plan.ts';
 import type { AgentRequest } from '../inject/request.ts';
 import { allowsPrivate, decide, namesHost, namesPath, tunnelRule } from '../policy/decide.ts';
@@ -23,6 +24,9 @@ export interface Permit {
   readonly ca: string | undefined;
   /** For a request to a secret's token URL: the body is needed first, and then this is the whole reply. */
   readonly tokenReply?: 'after body' | { readonly json: string };
+  readonly signing?: Signing | undefined;
+  /** The request may go only once it has been judged again with its body. */
+  readonly needsBody?: boolean | undefined;
 }
 
 export type Judgement = Permit | { readonly refusal: Refusal; readonly rule: string | undefined };
@@ -47,7 +51,7 @@ export function judge(route: Route, request: AgentRequest, secure: boolean): Jud
       return { ...permit(route, request, rule, []), tokenReply: json ? { json } : 'after body' };
   }
 
-  const plan = planInjection(request, credentials, route.watch);
+  const plan: AwsPlan = (route.signs ? planAws : planInjection)(request, credentials, route.watch);
   if (plan.kind === 'refuse') return { rule, refusal: plan.refusal };
   // A host that the operator allowed by name may well want the word: a local model server takes any key.
   if (plan.kind === 'unresolved' && (credentials.length > 0 || !namesHost(policy, request))) {
@@ -58,7 +62,7 @@ export function judge(route: Route, request: AgentRequest, secure: boolean): Jud
 
   let edits = plan.kind === 'inject' ? plan.edits : [];
   if (!secure) {
-    if (edits.some(({ offer }) => offer)) return { rule, refusal: cleartextCredential(route) };
+    if (plan.signing || edits.some(({ offer }) => offer)) return { rule, refusal: cleartextCredential(route) };
     edits = [];
   }
   const mint = route.mints.find(
@@ -69,7 +73,8 @@ export function judge(route: Route, request: AgentRequest, secure: boolean): Jud
   );
   if (mint) return { rule, refusal: mintsCredential(route, mint) };
 
-  return permit(route, request, rule, edits);
+  const granted = permit(route, request, rule, edits);
+  return route.signs ? { ...granted, signing: plan.signing, needsBody: plan.needsBody } : granted;
 }
 
 function permit(route: Route, request: AgentRequest, rule: string | undefined, edits: readonly Edit[]): Permit {

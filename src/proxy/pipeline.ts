@@ -5,6 +5,7 @@ import type { Edit } from '../inject/plan.ts';
 import { withoutHeaders } from '../inject/request.ts';
 import { placeOf } from '../inject/slots.ts';
 import { Scrubber } from '../redact/scrubber.ts';
+import { signOutbound } from './aws-signing.ts';
 import { Batch } from './batch.ts';
 import { bodyFormat, bufferBody, tooLarge } from './buffer-body.ts';
 import type { Call } from './call.ts';
@@ -91,8 +92,8 @@ export class Pipeline {
     if (!permit) return;
     const { watch, echoes } = permit.route;
     const mayHoldSlot = watch.bodyFields.size > 0 && !request.body && !exchange.call.upgrade && bodyFormat(request);
-    if (mayHoldSlot || permit.tokenReply === 'after body') {
-      return bufferBody(exchange, request, (body) => {
+    if (mayHoldSlot || permit.needsBody || permit.tokenReply === 'after body') {
+      return bufferBody(exchange, request, Boolean(mayHoldSlot) || !permit.needsBody, (body) => {
         open.request = { ...request, body };
         this.#decide(open);
       });
@@ -120,7 +121,7 @@ export class Pipeline {
     return judgement.refusal ? void exchange.refuse(judgement.refusal) : judgement;
   }
 
-  #forward(open: Case, { edits, allowPrivate, ca, route }: Permit): void {
+  #forward(open: Case, { edits, allowPrivate, ca, route, signing }: Permit): void {
     const { exchange, request } = open;
     const { call } = exchange;
     const webSocket = call.upgrade === 'websocket';
@@ -141,7 +142,8 @@ export class Pipeline {
     };
     if (call.upgrade === 'tunnel') return this.#pool.open(destination, relay);
 
-    const { path, query, headers, body } = applyEdits(request, edits);
+    const message = applyEdits(request, edits);
+    const { path, query, headers, body } = message;
     const offered = exchange.scrubber ? withReadableOffers(headers, request.noted) : headers;
     const outbound = {
       protocol: call.version === '2' ? 'h2' : 'http/1.1',
@@ -151,7 +153,9 @@ export class Pipeline {
       headers: body ? withoutHeaders(offered, ['content-length']) : offered,
       body: body ? Buffer.from(body.text, 'latin1') : call.body(),
     } as const;
-    this.#pool.send(destination, outbound, relay);
+    const signed = signing ? signOutbound(outbound, message, signing, exchange) : outbound;
+    if (signed instanceof Refusal) return exchange.refuse(signed);
+    this.#pool.send(destination, signed, relay);
   }
 
   /** A WebSocket message that may hold a slot is decided, recorded and injected like a request. */

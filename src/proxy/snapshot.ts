@@ -24,6 +24,8 @@ export interface Route {
   readonly bound: readonly Secret[];
   /** Those it may use, its default first. */
   readonly credentials: readonly Credential[];
+  /** Whether any of them is an AWS key. */
+  readonly signs: boolean;
   readonly watch: Watchlist;
   readonly mints: readonly Mint[];
   readonly tokenEndpoints: readonly TokenEndpoint[];
@@ -85,6 +87,7 @@ export class Snapshot {
       },
       bound,
       credentials,
+      signs: credentials.some(({ signer }) => signer),
       watch: new Watchlist(credentials),
       mints: usable.length > 0 ? mintsAt(endpoint, this.#servicesOf(usable)) : [],
       tokenEndpoints: granted.flatMap((secret) => (secret.source ? tokenEndpointOf(secret, endpoint) : [])),

@@ -1,8 +1,9 @@
+import { kindOf } from '../credentials/kinds.ts';
 import type { Credential, Lease } from '../inject/credential.ts';
 import { effectiveSlots } from '../inject/value-check.ts';
 import { type Endpoint, hostPattern, isWildcard, matchesEndpoint, matchesName } from '../policy/hosts.ts';
 import { PathPattern } from '../policy/path-pattern.ts';
-import type { Plaintext } from '../redact/plaintext.ts';
+import { Plaintext } from '../redact/plaintext.ts';
 import { currentVersion, type Secret } from './model.ts';
 
 /** A secret as it applies to one host. */
@@ -15,11 +16,12 @@ export function credentialOf(secret: Secret, endpoint: Endpoint, value: Plaintex
     .map(hostPattern)
     .every((host) => isWildcard(host) || !matchesEndpoint(host, endpoint));
   const version = currentVersion(secret);
-  return {
+  const credential: Credential = {
     name: secret.name,
     version: version.number,
     value,
     lease,
+    signer: undefined,
     env: secret.env,
     paths: secret.paths.map((path) => new PathPattern(path)),
     slots: hostWide.find(({ slots }) => slots)?.slots ?? effectiveSlots(secret),
@@ -34,4 +36,9 @@ export function credentialOf(secret: Secret, endpoint: Endpoint, value: Plaintex
     allowPrivate: secret.allowPrivate,
     passCookies: secret.cookies === 'pass',
   };
+  const signer = kindOf(secret.source)?.signer?.(value, secret.source as never);
+  if (!signer) return credential;
+  // The material holds the secret key, which no request may carry.
+  const byPath = credential.byPath.map(({ slots: _, ...conduct }) => conduct);
+  return { ...credential, signer, value: new Plaintext(''), slots: [], byPath };
 }

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { DEFAULT_PROXY, urlOf } from '../../addresses.ts';
 import { serviceOf } from '../../catalog/catalog.ts';
+import { kindOf } from '../../credentials/kinds.ts';
 import { invalid } from '../../errors.ts';
 import { placeholderFor } from '../../inject/placeholders.ts';
 import { DEFAULT_SLOTS } from '../../inject/slots.ts';
@@ -29,7 +30,8 @@ const secretsOf = (agent: Agent, state: State): Secret[] =>
 
 /** git speaks only Basic. The placeholder is the plain one, so that the repository's path can choose between secrets. */
 function gitLoginsOf(secrets: readonly Secret[]): GitLogin[] {
-  const logins = secrets.flatMap(({ slots, overrides, hosts }) => {
+  const logins = secrets.flatMap(({ slots, overrides, hosts, source }) => {
+    if (kindOf(source)?.signer) return [];
     const all = [...(slots.length > 0 ? slots : DEFAULT_SLOTS), ...overrides.flatMap((own) => own.slots ?? [])];
     const slot = all.find((own) => own.type === 'basic');
     if (!slot) return [];

@@ -74,7 +74,7 @@ export const SECRET_OPERATIONS = {
           );
         return {
           name,
-          ...applySettings(initialSettings(state, name, service), settings),
+          ...applySettings(initialSettings(state, name, service, settings.source), settings),
           disabled: false,
           versions: [],
         };
