@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { positiveInteger } from '../command.ts';
 import type { Connector } from './connector.ts';
+import { required } from './required.ts';
 
 interface Flags {
   file?: string;
@@ -20,7 +21,7 @@ export const stores: Connector<Flags> = {
   },
   source: (kind, { file, cache }, _subject, _cli, old) => ({
     kind,
-    path: file === undefined ? old?.path : resolve(file),
+    path: file === undefined ? required(old?.path, '--file', kind) : resolve(file),
     cacheSeconds: cache ?? old?.cacheSeconds,
   }),
 };
