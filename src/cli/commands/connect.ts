@@ -25,7 +25,11 @@ const flagOwners = new Map<string, { flag: string; kinds: readonly string[] }>()
 
 /** Kinds that read flags which `oauth2` declares. */
 const TOKEN_KINDS = ['google-service-account', 'github-app'];
-const BORROWERS: Readonly<Record<string, readonly string[]>> = { tokenUrl: TOKEN_KINDS, scope: TOKEN_KINDS, cache: ['command', 'vault'] };
+const BORROWERS: Readonly<Record<string, readonly string[]>> = {
+  tokenUrl: TOKEN_KINDS,
+  scope: TOKEN_KINDS,
+  cache: ['command', 'vault'],
+};
 
 export function withConnectorFlags(command: Command): Command {
   for (const connector of CONNECTORS) {
