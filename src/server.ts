@@ -102,6 +102,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       adminUrl: '',
       publicUrl: options.publicUrl,
       limits,
+      proxy,
       startedAt: new Date().toISOString(),
     };
     const admin = createAdminServer({ core, log, localToken: token, serving });

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { Core, Proposal } from '../core.ts';
 import { StandinError } from '../errors.ts';
 import type { Limits } from '../proxy/limits.ts';
+import type { EgressProxy } from '../proxy/proxy.ts';
 import type { State } from '../vault/model.ts';
 
 /** What a running server knows about itself. */
@@ -12,6 +13,7 @@ export interface Serving {
   readonly publicUrl: string | undefined;
   readonly startedAt: string;
   readonly limits: Limits;
+  readonly proxy: EgressProxy;
 }
 
 export interface Context {

@@ -3,13 +3,16 @@ import type { Core } from '../core.ts';
 import { invalid, StandinError, toProblem } from '../errors.ts';
 import type { Operation, Serving } from './operation.ts';
 import { AGENT_OPERATIONS } from './operations/agents.ts';
+import { APPROVAL_OPERATIONS } from './operations/approvals.ts';
 import { AUDIT_OPERATIONS } from './operations/audit.ts';
 import { AUTHORITY_OPERATIONS } from './operations/authority.ts';
 import { CATALOG_OPERATIONS } from './operations/catalog.ts';
 import { INSTALLATION_OPERATIONS } from './operations/installation.ts';
 import { LAUNCH_OPERATIONS } from './operations/launch.ts';
 import { LOCAL_WORK_OPERATIONS } from './operations/local-work.ts';
+import { PACKAGE_OPERATIONS } from './operations/packages.ts';
 import { POLICY_OPERATIONS } from './operations/policies.ts';
+import { POLICY_TOOL_OPERATIONS } from './operations/policy-tools.ts';
 import { SECRET_OPERATIONS } from './operations/secrets.ts';
 
 const OPERATIONS = {
@@ -17,6 +20,9 @@ const OPERATIONS = {
   ...AGENT_OPERATIONS,
   ...LAUNCH_OPERATIONS,
   ...POLICY_OPERATIONS,
+  ...POLICY_TOOL_OPERATIONS,
+  ...APPROVAL_OPERATIONS,
+  ...PACKAGE_OPERATIONS,
   ...CATALOG_OPERATIONS,
   ...AUDIT_OPERATIONS,
   ...INSTALLATION_OPERATIONS,

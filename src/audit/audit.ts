@@ -60,6 +60,8 @@ export class Audit {
       query: this.#wire(entry.query),
       rule: entry.rule,
       uses: entry.uses,
+      tools: entry.tools?.map((tool) => this.#text(tool) as string),
+      approval: entry.approval,
       leaked: entry.leaked,
       actor: entry.actor,
       action: entry.action,

@@ -19,6 +19,10 @@ export interface Entry {
   readonly query?: string | undefined;
   readonly rule?: string | undefined;
   readonly uses?: readonly Use[] | undefined;
+  /** The MCP tools that the request calls. Known only where a `tools` rule had its body read. */
+  readonly tools?: readonly string[] | undefined;
+  /** The approval that the request was held for. */
+  readonly approval?: string | undefined;
   /** Vaulted values that the agent itself put in the URL or headers. */
   readonly leaked?: readonly string[] | undefined;
   /** For an admin change: who, what, and to which thing. */

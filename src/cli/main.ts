@@ -4,16 +4,15 @@ import { codeOf, invalid, toProblem } from '../errors.ts';
 import { VERSION } from '../version.ts';
 import { type Cli, examples } from './command.ts';
 import { agentCommands } from './commands/agent.ts';
+import { approvalCommands } from './commands/approval.ts';
 import { auditCommands } from './commands/audit.ts';
-
 import { backupCommands } from './commands/backup.ts';
-
 import { catalogCommands } from './commands/catalog.ts';
 import { connectCommands } from './commands/connect.ts';
-
 import { envCommands } from './commands/env.ts';
 import { installationCommands } from './commands/installation.ts';
 import { keyCommands } from './commands/key.ts';
+import { packageCommands } from './commands/packages.ts';
 import { policyCommands } from './commands/policy.ts';
 import { redactCommands } from './commands/redact.ts';
 import { runCommands } from './commands/run.ts';
@@ -64,7 +63,9 @@ for (const register of [
   runCommands,
   envCommands,
   policyCommands,
+  approvalCommands,
   auditCommands,
+  packageCommands,
   redactCommands,
   backupCommands,
   keyCommands,

@@ -34,6 +34,8 @@ export interface EgressProxy {
   /** Stops accepting, and settles once every call has finished or been cut. */
   drain(): Promise<void>;
   cutAll(): void;
+  /** What agents hold at this moment. */
+  load(): { connections: number; streams: number; memoryBytes: number };
 }
 
 export function createProxy({ vault, keeper, audit, redactor, log, limits, issue, dialer }: ProxyParts): EgressProxy {
@@ -59,6 +61,7 @@ export function createProxy({ vault, keeper, audit, redactor, log, limits, issue
       server.close();
       pool.close();
     },
+    load: () => ({ connections: connections.count, streams: around.streams.total, memoryBytes: around.memory.total }),
     cutAll: () => connections.closeAll('Standin was stopping, and could wait no longer.'),
   };
 }

@@ -17,6 +17,10 @@ export class Quota {
     this.#perAgent = limits[`${name}PerAgent`];
   }
 
+  get total(): number {
+    return this.#total;
+  }
+
   take(agent: string, amount = 1): Refusal | undefined {
     const held = (this.#held.get(agent) ?? 0) + amount;
     if (held > this.#perAgent) return overLimit(429, `${this.#name}PerAgent`, this.#perAgent);

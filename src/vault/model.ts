@@ -89,12 +89,19 @@ export interface Authority {
   readonly sealedKey: string;
 }
 
+/** A choice of the operator's that is no secret, agent or policy. It lies in the vault so that it is authenticated. */
+export interface Setting {
+  readonly name: string;
+  readonly value: unknown;
+}
+
 export interface Documents {
   secret: Secret;
   agent: Agent;
   policy: Policy;
   adminToken: AdminToken;
   authority: Authority;
+  setting: Setting;
   /** The operator's own additions to the catalog. */
   service: Service & { readonly name: string };
 }

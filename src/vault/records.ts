@@ -139,6 +139,7 @@ function emptyTables(): Tables {
     adminToken: new Map(),
     authority: new Map(),
     service: new Map(),
+    setting: new Map(),
   };
 }
 

@@ -3,18 +3,20 @@ import { nameSchema } from '../../policy/schema.ts';
 import { caWarning, expiryOf } from '../../tls/expiry.ts';
 import { newTokenSeed } from '../../vault/tokens.ts';
 import { VERSION } from '../../version.ts';
-import { byName, find, operation } from '../operation.ts';
+import { byName, find, operation, type Serving } from '../operation.ts';
 
 import { viewSecrets, warningsFor } from '../secret-view.ts';
 
 const nothing = z.strictObject({});
+
+const factsOf = ({ proxy: _, ...facts }: Serving) => facts;
 
 export const INSTALLATION_OPERATIONS = {
   status: operation({
     input: nothing,
     run: async (_, { core, serving }) => ({
       running: serving !== undefined,
-      ...serving,
+      ...(serving && factsOf(serving)),
       version: VERSION,
       home: core.home.folder,
       masterKey: core.vault.keySource,

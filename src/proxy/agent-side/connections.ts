@@ -90,6 +90,10 @@ export class Connections {
     this.#quota = new Quota('connections', limits);
   }
 
+  get count(): number {
+    return this.#open.size;
+  }
+
   of(socket: object): Connection {
     return this.#bySocket.get(socket) as Connection;
   }

@@ -1,0 +1,1 @@
+export const POLICY_TOOL_OPERATIONS = {};
