@@ -1,7 +1,8 @@
 import type { SecretView } from '../admin/secret-view.ts';
+import type { CheckResult } from '../credentials/check.ts';
 import type { Source } from '../vault/model.ts';
 import { describeSlot } from './commands/secret-flags.ts';
-import { type Cell, facts, table } from './output.ts';
+import { type Cell, facts, paint, printable, table } from './output.ts';
 
 const minute = (time: string): string => time.slice(0, 16).replace('T', ' ');
 
@@ -81,4 +82,11 @@ export function usageTable(versions: SecretView['versions']): string {
     usedBy.map(({ agent, requests, first, last }) => [number, agent, requests, first, last]),
   );
   return table(['VERSION', 'AGENT', 'REQUESTS', 'FIRST', 'LAST'], rows, 'No agent used it through Standin.');
+}
+
+export function trialNote(trial: CheckResult | undefined): string {
+  if (!trial) return '';
+  return trial.verdict === 'accepted'
+    ? `\nThe service accepts it: ${trial.detail}.`
+    : `\n${paint('yellow', 'It could not be tried:')} ${printable(trial.detail)}`;
 }

@@ -1,14 +1,11 @@
-import { type Command, Option } from 'commander';
-import type { SecretView } from '../../admin/secret-view.ts';
-import type { CheckResult } from '../../credentials/check.ts';
-import { codeOf, invalid } from '../../errors.ts';
-import type { Source } from '../../vault/model.ts';
-import { type Cli, type CommandSet, examples, repeatable } from '../command.ts';
-import type { Subject } from '../connectors/connector.ts';
-import { CONNECTORS, connectorOf } from '../connectors/connectors.ts';
-import { readSecret, readTextFile } from '../input.ts';
-import { paint, printable } from '../output.ts';
-import { secretDetails, usageTable } from '../secret-tables.ts';
+import { Option } from 'commander';
+import { codeOf } from '../../errors.ts';
+import { type CommandSet, examples, repeatable } from '../command.ts';
+import { CONNECTORS, connectorOf, usualKind } from '../connectors/connectors.ts';
+import { checkConnectorFlags, withConnectorFlags } from '../connectors/flags.ts';
+import { askMaterial, subjectOf } from '../connectors/material.ts';
+import { paint } from '../output.ts';
+import { secretDetails, trialNote, usageTable } from '../secret-tables.ts';
 import { type SettingFlags, settingsFrom, withSettingFlags } from './secret-flags.ts';
 
 interface ConnectFlags extends SettingFlags {
@@ -20,81 +17,9 @@ interface ConnectFlags extends SettingFlags {
 
 const NO_CHECK = ['--no-check', 'store the value without trying it first'] as const;
 
-/** Each connector's flags, by the name that commander gives them. */
-const flagOwners = new Map<string, { flag: string; kinds: readonly string[] }>();
-
-/** Kinds that read flags which `oauth2` declares. */
-const TOKEN_KINDS = ['google-service-account', 'github-app'];
-const BORROWERS: Readonly<Record<string, readonly string[]>> = {
-  tokenUrl: TOKEN_KINDS,
-  scope: TOKEN_KINDS,
-  cache: ['command', 'vault'],
-};
-
-export function withConnectorFlags(command: Command): Command {
-  for (const connector of CONNECTORS) {
-    const before = command.options.length;
-    connector.addFlags(command);
-    for (const option of command.options.slice(before)) {
-      const name = option.attributeName();
-      flagOwners.set(name, { flag: option.long as string, kinds: [...connector.kinds, ...(BORROWERS[name] ?? [])] });
-    }
-  }
-  return command;
-}
-
-/** A flag of another kind would otherwise be dropped in silence. Gives whether any of this kind's were used. */
-export function checkConnectorFlags(kind: string, flags: object): boolean {
-  const used = Object.keys(flags).flatMap((name) => flagOwners.get(name) ?? []);
-  const stray = used.find(({ kinds }) => !kinds.includes(kind));
-  if (stray)
-    throw invalid(
-      'usage',
-      `${stray.flag} is not for a secret of kind ${kind}.`,
-      `It goes with --kind ${stray.kinds.join(' or ')}.`,
-    );
-  return used.length > 0;
-}
-
-export async function subjectOf(secret: SecretView, flags: SettingFlags, { call }: Cli): Promise<Subject> {
-  const { services } = await call('catalog.list', {});
-  return {
-    name: secret.name,
-    hosts: flags.host ?? secret.hosts,
-    service: services.find(({ id }) => id === secret.service),
-    allowPrivate: flags.allowPrivate ?? secret.allowPrivate,
-    upstreamCa: flags.upstreamCa ? readTextFile(flags.upstreamCa) : secret.upstreamCaPem,
-  };
-}
-
-/** A plain key from the prompt or standard input, or whatever the source's kind needs. */
-export async function askMaterial(
-  prompt: string,
-  source: Source | undefined,
-  flags: object,
-  subject: Subject,
-  cli: Cli,
-): Promise<string | undefined> {
-  if (source) return connectorOf(source.kind)?.material?.(source, flags as never, subject, cli);
-  const value = await readSecret(prompt, cli.output);
-  if (value !== '') return value;
-  throw invalid(
-    'value_required',
-    `No value was given for "${subject.name}".`,
-    'Pipe the key to standard input, or run this in a terminal.',
-  );
-}
-
-function trialNote(trial: CheckResult | undefined): string {
-  if (!trial) return '';
-  return trial.verdict === 'accepted'
-    ? `\nThe service accepts it: ${trial.detail}.`
-    : `\n${paint('yellow', 'It could not be tried:')} ${printable(trial.detail)}`;
-}
-
 export const connectCommands: CommandSet = (program, cli) => {
   const { output, call } = cli;
-  const kinds = ['static', ...CONNECTORS.flatMap((connector) => connector.kinds)];
+  const kinds = ['static', ...CONNECTORS.map(({ kind }) => kind)];
 
   const connect = program
     .command('connect <name>')
@@ -117,7 +42,7 @@ export const connectCommands: CommandSet = (program, cli) => {
       const service = (await call('catalog.list', {})).services.find(
         ({ id }) => id === (flags.service ?? name).toLowerCase(),
       );
-      const kind = flags.kind ?? service?.kind ?? (service?.oauth ? 'oauth2' : 'static');
+      const kind = flags.kind ?? usualKind(service);
       checkConnectorFlags(kind, flags);
       const hosts = flags.host ?? service?.hosts ?? [];
       const subject = {
@@ -135,7 +60,8 @@ export const connectCommands: CommandSet = (program, cli) => {
         await call('secret.connect', input).catch(
           (error: Error) => codeOf(error) === 'value_required' || Promise.reject(error),
         );
-        if (service && process.stdin.isTTY) output.note(`Get a key for ${service.title} at ${service.keyUrl}`);
+        if (service && kind === usualKind(service) && process.stdin.isTTY)
+          output.note(`Get a key for ${service.title} at ${service.keyUrl}`);
       }
       const value = await askMaterial(`Key for ${name}`, source, flags, subject, cli);
       output.result(await call('secret.connect', { ...input, value }), (secret) => {

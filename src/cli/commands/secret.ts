@@ -1,8 +1,9 @@
 import { codeOf } from '../../errors.ts';
 import { type CommandSet, examples, positiveInteger } from '../command.ts';
 import { connectorOf } from '../connectors/connectors.ts';
+import { checkConnectorFlags, withConnectorFlags } from '../connectors/flags.ts';
+import { askMaterial, subjectOf } from '../connectors/material.ts';
 import { secretDetails, secretTable, versionTable } from '../secret-tables.ts';
-import { askMaterial, checkConnectorFlags, subjectOf, withConnectorFlags } from './connect.ts';
 import { type SettingFlags, settingsFrom, withSettingFlags } from './secret-flags.ts';
 
 export const secretCommands: CommandSet = (program, cli) => {

@@ -7,14 +7,14 @@ interface Flags {
 }
 
 export const aws: Connector<Flags> = {
-  kinds: ['aws'],
-  addFlags(command) {
-    command.option(
-      '--allow-action <name>',
-      'kind aws: allow a call that issues credentials, such as AssumeRole, or "none"; repeatable',
-      repeatable,
-    );
-  },
+  kind: 'aws',
+  flags: [
+    {
+      usage: '--allow-action <name>',
+      help: 'allow a call that issues credentials, such as AssumeRole, or "none"; repeatable',
+      parse: repeatable,
+    },
+  ],
   source: (kind, { allowAction }, _subject, _cli, old) => ({
     kind,
     allowActions: allowAction?.filter((name) => name !== 'none') ?? old?.allowActions,

@@ -2,6 +2,7 @@ import { positiveInteger } from '../command.ts';
 import { findProgram, wordsOf } from './command-words.ts';
 import type { Connector } from './connector.ts';
 import { required } from './required.ts';
+import { CACHE } from './shared-flags.ts';
 
 interface Flags {
   command?: string;
@@ -10,12 +11,12 @@ interface Flags {
 }
 
 export const command: Connector<Flags> = {
-  kinds: ['command'],
-  addFlags(parent) {
-    parent
-      .option('--command <line>', 'kind command: a program that prints the value, and its arguments')
-      .option('--command-timeout <seconds>', 'kind command: how long it may take (default: 20)', positiveInteger);
-  },
+  kind: 'command',
+  flags: [
+    { usage: '--command <line>', help: 'a program that prints the value, and its arguments' },
+    { usage: '--command-timeout <seconds>', help: 'how long it may take (default: 20)', parse: positiveInteger },
+    CACHE,
+  ],
   source(kind, flags, _subject, { env }, old) {
     const [name, ...args] = flags.command === undefined ? [] : wordsOf(flags.command);
     return {

@@ -3,6 +3,7 @@ import { positiveInteger, repeatable } from '../command.ts';
 import { readSecret } from '../input.ts';
 import type { Connector } from './connector.ts';
 import { required } from './required.ts';
+import { SCOPE, TOKEN_URL } from './shared-flags.ts';
 
 interface Flags {
   tokenUrl?: string;
@@ -26,13 +27,14 @@ function publicApiFor(hosts: readonly string[]): string {
 }
 
 export const githubApp: Connector<Flags> = {
-  kinds: ['github-app'],
-  addFlags(command) {
-    command
-      .option('--app-id <id>', "kind github-app: the app's ID or client ID")
-      .option('--installation-id <id>', 'kind github-app: the installation', positiveInteger)
-      .option('--repository <name>', 'kind github-app: a repository that tokens may reach; repeatable', repeatable);
-  },
+  kind: 'github-app',
+  flags: [
+    { usage: '--app-id <id>', help: "the app's ID or client ID" },
+    { usage: '--installation-id <id>', help: 'the installation', parse: positiveInteger },
+    { usage: '--repository <name>', help: 'a repository that tokens may reach; repeatable', parse: repeatable },
+    TOKEN_URL,
+    SCOPE,
+  ],
   source: (kind, flags, { hosts }, _cli, old) => ({
     kind,
     apiUrl:

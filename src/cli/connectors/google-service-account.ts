@@ -1,6 +1,7 @@
 import { readSecret } from '../input.ts';
 import type { Connector } from './connector.ts';
 import { required } from './required.ts';
+import { SCOPE, TOKEN_URL } from './shared-flags.ts';
 
 interface Flags {
   tokenUrl?: string;
@@ -9,10 +10,8 @@ interface Flags {
 }
 
 export const googleServiceAccount: Connector<Flags> = {
-  kinds: ['google-service-account'],
-  addFlags(command) {
-    command.option('--subject <email>', "kind google-service-account: the user to act as, or '' for none");
-  },
+  kind: 'google-service-account',
+  flags: [{ usage: '--subject <email>', help: "the user to act as, or '' for none" }, TOKEN_URL, SCOPE],
   source: (kind, { tokenUrl, scope, subject }, _secret, _cli, old) => ({
     kind,
     tokenUrl: tokenUrl ?? old?.tokenUrl,

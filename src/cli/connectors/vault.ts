@@ -2,6 +2,7 @@ import { positiveInteger } from '../command.ts';
 import { readSecret } from '../input.ts';
 import type { Connector } from './connector.ts';
 import { required } from './required.ts';
+import { CACHE } from './shared-flags.ts';
 
 interface Flags {
   vaultUrl?: string;
@@ -15,17 +16,17 @@ interface Flags {
 }
 
 export const vault: Connector<Flags> = {
-  kinds: ['vault'],
-  addFlags(command) {
-    command
-      .option('--vault-url <url>', 'kind vault: the address of HashiCorp Vault or OpenBao')
-      .option('--vault-path <path>', 'kind vault: the entry, within its mount')
-      .option('--vault-field <name>', 'kind vault: the field that holds the value')
-      .option('--vault-mount <path>', 'kind vault: where the KV engine is (default: secret)')
-      .option('--vault-kv <1|2>', "kind vault: the KV engine's version (default: 2)", positiveInteger)
-      .option('--vault-namespace <name>', "kind vault: the namespace, or '' for none")
-      .option('--vault-approle <path>', 'kind vault: where AppRole is enabled (default: approle)');
-  },
+  kind: 'vault',
+  flags: [
+    { usage: '--vault-url <url>', help: 'the address of HashiCorp Vault or OpenBao' },
+    { usage: '--vault-path <path>', help: 'the entry, within its mount' },
+    { usage: '--vault-field <name>', help: 'the field that holds the value' },
+    { usage: '--vault-mount <path>', help: 'where the KV engine is (default: secret)' },
+    { usage: '--vault-kv <1|2>', help: "the KV engine's version (default: 2)", parse: positiveInteger },
+    { usage: '--vault-namespace <name>', help: "the namespace, or '' for none" },
+    { usage: '--vault-approle <path>', help: 'where AppRole is enabled (default: approle)' },
+    CACHE,
+  ],
   source: (kind, flags, _subject, _cli, old) => ({
     kind,
     url: required(flags.vaultUrl ?? old?.url, '--vault-url', kind),
