@@ -16,7 +16,7 @@ import { mockAuthority } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
 
 /** `.ci/run` installs it. */
-const WEED = fileURLToPath(new URL('.s3/bin/weed', import.meta.url));
+const WEED = fileURLToPath(new URL('../../.tools/seaweedfs/bin/weed', import.meta.url));
 const Bucket = 'bucket';
 
 async function freePorts(count) {
