@@ -1,13 +1,13 @@
 import { serviceOf } from '../catalog/catalog.ts';
 import { type CheckResult, checkFor, runCheck } from '../credentials/check.ts';
 import { guardedFetch } from '../credentials/guarded-fetch.ts';
-import type { Obtained } from '../credentials/kind.ts';
+import { isRejection, type Obtained } from '../credentials/kind.ts';
 import { kindOf } from '../credentials/kinds.ts';
-import { invalid, type Refusal, StandinError } from '../errors.ts';
+import { invalid, StandinError, toProblem } from '../errors.ts';
 import { checkSlotValue } from '../inject/value-check.ts';
 import { Plaintext } from '../redact/plaintext.ts';
 import { credentialOf } from '../vault/credential-of.ts';
-import type { Secret } from '../vault/model.ts';
+import { currentVersion, type Secret, type SecretVersion } from '../vault/model.ts';
 import type { Context } from './operation.ts';
 
 /** What an operator gave for a secret, checked, and what came of trying it. */
@@ -45,27 +45,60 @@ export function checkOffered(secret: Secret, value: Plaintext | undefined, { cor
   if (!kind) checkSlotValue(value, secret.name, secret);
   const parts = kind?.secretsIn?.(value, secret.source as never) ?? [];
   // It is about to be sent, and so could come back in an error, before it is stored.
-  for (const part of [value, ...parts]) core.redactor.learn(part, secret.name);
+  for (const part of parts.length > 0 ? parts : [value]) core.redactor.learn(part, secret.name);
   return { material: value, parts };
 }
 
-/** Gets a first value from the secret's source, if it has one. Only a plain no stops the command. */
+/** Material is compared by the secrets in it, since the same key can be saved with other spaces or line ends. */
+function secretsAt(secret: Secret, version: SecretVersion, { core }: Context): Plaintext[] {
+  const material = core.vault.valueAt(secret, version);
+  return kindOf(secret.source)?.secretsIn?.(material, secret.source as never) ?? [material];
+}
+
+const isAmong = (values: readonly Plaintext[]) => (value: Plaintext) => values.some((own) => own.equals(value));
+
+/** Bars the current version, and every other that shares a secret with it. */
+export function withCompromised(secret: Secret, context: Context): Secret {
+  const lost = secretsAt(secret, currentVersion(secret), context);
+  const versions = secret.versions.map(
+    (own): SecretVersion =>
+      secretsAt(secret, own, context).some(isAmong(lost)) ? { ...own, barred: 'compromised' } : own,
+  );
+  return { ...secret, versions };
+}
+
+/** Something in it must be new. A new sign-in with the same OAuth client is. */
+export function refuseCompromised(secret: Secret, { material, parts }: Offered, context: Context): void {
+  if (secret.source && parts.length === 0) return;
+  const lost = secret.versions.flatMap((own) => (own.barred === 'compromised' ? secretsAt(secret, own, context) : []));
+  if (!(parts.length > 0 ? parts : [material]).every(isAmong(lost))) return;
+  const message = `That value of "${secret.name}" is marked as compromised.`;
+  throw invalid('value_compromised', message, 'Get a new key from the service.');
+}
+
+/** Gets a first value from the secret's source, if it has one. Only a plain no, or a store's faulty value, stops the command. */
 export async function tryAtSource(secret: Secret, offered: Offered, { core }: Context): Promise<Offered> {
   if (!kindOf(secret.source)?.obtain) return offered;
   try {
     return { ...offered, obtained: await core.keeper.obtain(secret, offered.material) };
   } catch (error) {
-    const { retriable, message } = error as Refusal;
-    if (retriable) return { ...offered, trial: { verdict: 'unknown', detail: message } };
-    throw keyRejected(secret, message);
+    const { code, message } = toProblem(error);
+    if (isRejection(error)) throw keyRejected(secret, message);
+    // An issuer may have spent the refresh token for it, and then only storing the secret keeps the successor.
+    if (code === 'invalid_value' && !kindOf(secret.source)?.minted)
+      throw invalid(code, message, 'Nothing was changed. Have its source give the key alone, or add --no-check.');
+    return { ...offered, trial: { verdict: 'unknown', detail: message } };
   }
 }
 
 /** Tries a new key against the service's check URL. The call is on record before it is made. */
 export async function tryAtService(secret: Secret, offered: Offered, { core, actor }: Context): Promise<Offered> {
-  const check = secret.source ? undefined : checkFor(secret, serviceOf(core.vault.state, secret.service));
-  if (!check) return offered;
-  const credential = credentialOf(secret, check.endpoint, offered.material);
+  // The catalog's check may be outside a token's scopes, so a source's value is tried only at the operator's own URL.
+  const service = secret.source ? undefined : serviceOf(core.vault.state, secret.service);
+  const check = checkFor(secret, service);
+  const value = secret.source ? offered.obtained?.value : offered.material;
+  if (!check || !value) return offered;
+  const credential = credentialOf(secret, check.endpoint, value);
   const entry = {
     kind: 'admin',
     actor,

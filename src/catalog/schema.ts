@@ -24,17 +24,20 @@ export const serviceSchema = z.strictObject({
   companions: z.array(hostSchema).default([]),
   /** Where services share a host. */
   paths: z.array(pathSchema).default([]),
-  /** How it is usually connected, if not by a plain key. */
-  kind: z.string().optional(),
+  /** How it is usually connected, if not by a plain key. Never from a store: the operator alone says where that is. */
+  kind: z.enum(['static', 'oauth2', 'google-service-account', 'github-app', 'aws']).optional(),
   oauth: z
     .strictObject({
       authorizeUrl: httpsUrl,
       tokenUrl: httpsUrl,
       deviceUrl: httpsUrl.optional(),
       authorizeParams: z.record(z.string(), z.string()).optional(),
+      /** Given if the issuer signs nobody in without a scope. It is suggested, and never asked for unless named. */
+      exampleScope: z.string().optional(),
     })
     .optional(),
-  slots: z.array(slotSchema).min(1),
+  /** With none, a key gets the usual ones. An AWS key has none. */
+  slots: z.array(slotSchema).default([]),
   env: z.array(z.string()).min(1),
   placeholderPrefix: z
     .string()

@@ -6,7 +6,7 @@ import { type Cell, facts, paint, printable, table } from './output.ts';
 
 const minute = (time: string): string => time.slice(0, 16).replace('T', ' ');
 
-function describeSource({ kind, ...settings }: Source): string {
+export function describeSource({ kind, ...settings }: Source): string {
   const shown = Object.entries(settings).filter(([, value]) => value !== undefined);
   return [
     kind,

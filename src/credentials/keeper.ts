@@ -1,4 +1,4 @@
-import { messageOf, Refusal } from '../errors.ts';
+import { messageOf, Refusal, toProblem } from '../errors.ts';
 import type { Lease } from '../inject/credential.ts';
 import { checkSlotValue } from '../inject/value-check.ts';
 import type { Log } from '../log.ts';
@@ -9,7 +9,7 @@ import { currentVersion, type Secret, type SecretVersion } from '../vault/model.
 import type { Vault } from '../vault/vault.ts';
 import { guardedFetch } from './guarded-fetch.ts';
 import { storedKept, storedToken, withKept, withToken } from './kept.ts';
-import type { Kept, Obtained, SourceKind } from './kind.ts';
+import { isRejection, type Kept, type Obtained, type SourceKind } from './kind.ts';
 import { kindOf } from './kinds.ts';
 
 export interface KeeperParts {
@@ -84,7 +84,7 @@ export class Keeper {
     return this.#recent.get(name) ?? [];
   }
 
-  /** Tries material that is not stored yet. Throws a `Refusal` that holds the cause. */
+  /** Tries material that is not stored yet. What it throws holds the cause. */
   obtain(secret: Secret, material: Plaintext): Promise<Obtained> {
     return this.#inTurn(secret.name, async () => {
       try {
@@ -129,8 +129,10 @@ export class Keeper {
       .then(
         () => undefined,
         (error: unknown) => {
-          holding.failure =
-            error instanceof Refusal ? error : new Refusal(503, 'credential_unavailable', messageOf(error), '');
+          // A store's faulty value counts as passing: a file may be half written.
+          holding.failure = isRejection(error)
+            ? error
+            : new Refusal(503, 'credential_unavailable', toProblem(error).message, '');
           holding.failedAt = Date.now();
           this.#parts.log.warn(
             { secret: secret.name },
@@ -193,25 +195,19 @@ export class Keeper {
       redactor.learn(value, name);
       this.#unsaved.set(name, { ...this.#unsaved.get(name), [label]: value });
     };
-    try {
-      const fetch = guardedFetch(dialer(), secret);
-      const { value, expiresAt } = await kind.obtain({
-        settings: source as never,
-        material,
-        replaces,
-        kept,
-        keep,
-        fetch,
-      });
-      checkSlotValue(value, name, secret);
-      redactor.learn(value, name);
-      // A lifetime of zero would have a request wait for renewal forever.
-      return { value, expiresAt: Math.max(expiresAt, Date.now() + 1000) };
-    } catch (error) {
-      const passing = !(error instanceof Refusal && error.code === 'credential_rejected');
-      const cause = error instanceof Refusal ? error.message : messageOf(error);
-      throw passing ? new Refusal(503, 'credential_unavailable', cause, '') : error;
-    }
+    const fetch = guardedFetch(dialer(), secret);
+    const { value, expiresAt } = await kind.obtain({
+      settings: source as never,
+      material,
+      replaces,
+      kept,
+      keep,
+      fetch,
+    });
+    checkSlotValue(value, name, secret);
+    redactor.learn(value, name);
+    // A lifetime of zero would have a request wait for renewal forever.
+    return { value, expiresAt: Math.max(expiresAt, Date.now() + 1000) };
   }
 
   #unsavedOf(name: string): Kept {

@@ -53,3 +53,6 @@ export interface SourceKind<Settings extends { kind: string } = { kind: string }
 export function rejectedBySource(cause: string): Refusal {
   return new Refusal(502, 'credential_rejected', cause, 'Connect it again.', false);
 }
+
+export const isRejection = (error: unknown): error is Refusal =>
+  error instanceof Refusal && error.code === 'credential_rejected';

@@ -13,8 +13,11 @@ export function readSigningKey(pem: string, fix: string): KeyObject {
   throw invalid('invalid_value', 'The private key is not an unencrypted RSA key in PEM form.', fix);
 }
 
-/** Without the BEGIN and END lines, which would be scrubbed from every page that mentions a key. */
-export const secretPartOf = (pem: string): Plaintext => new Plaintext(pem.replace(/-----[^-]+-----/g, '').trim());
+/** The key's own lines. Its BEGIN line, or a note or certificate beside it, would be scrubbed from innocent pages. */
+export function secretPartOf(pem: string): Plaintext {
+  const [, body = pem] = /PRIVATE KEY-----([^-]+)-----END/.exec(pem) ?? [];
+  return new Plaintext(body.trim().replace(/\s+/g, '\n'));
+}
 
 /** An RS256 JWT, valid for `seconds` from a minute ago: issuers refuse one from their future, and clocks drift. */
 export function signJwt(key: KeyObject, claims: object, seconds: number, keyId?: string): string {

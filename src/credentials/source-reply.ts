@@ -1,18 +1,8 @@
-import type { z } from 'zod';
 import { rejectedBySource } from './kind.ts';
 
 /** Statuses that asking again will not change. */
 const PLAIN_NO = new Set([400, 401, 403, 404, 422]);
 const LONGEST_QUOTE = 240;
-
-/** Undefined if the text is not JSON of that shape. The parser's own errors would quote the text. */
-export function readJson<Shape>(text: string, shape: z.ZodType<Shape>): Shape | undefined {
-  try {
-    return shape.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
-}
 
 /**
  * What a source said, on one short line, for the operator. `hidden` is what the redactor does not know yet.

@@ -260,8 +260,7 @@ test.each([
 test('the command line takes the key as JSON, hands out both variables, and quotes no bad value', async () => {
   const env = { STANDIN_HOME: tempFolder() };
   const key = newAwsKey();
-  const connect = (input) =>
-    cli(['connect', 'aws', '--kind', 'aws', '--host', 's3.acme.test', '--agent', 'bot'], { env, input });
+  const connect = (input) => cli(['connect', 'aws', '--host', 's3.acme.test', '--agent', 'bot'], { env, input });
   for (const input of [key.secretAccessKey, materialOf({ ...key, accessKeyId: 'a/b' }), materialOf(PLACEHOLDERS)]) {
     const { code, stderr } = await connect(input);
     expect([code, stderr.includes('access_key_id'), stderr.includes(key.secretAccessKey)]).toEqual([1, true, false]);
@@ -271,4 +270,16 @@ test('the command line takes the key as JSON, hands out both variables, and quot
     AWS_ACCESS_KEY_ID: 'placeholder-aws',
     AWS_SECRET_ACCESS_KEY: 'placeholder-aws',
   });
+});
+
+test.each([
+  ['configure export-credentials', (fields) => ({ Version: 1, ...fields })],
+  ['iam create-access-key', (fields) => ({ AccessKey: { UserName: 'bot', ...fields } })],
+  ['sts assume-role', (fields) => ({ Credentials: fields, AssumedRoleUser: {} })],
+])('what `aws %s` prints will do as a key', async (_, shape) => {
+  const key = newAwsKey(true);
+  const fields = { AccessKeyId: key.accessKeyId, SecretAccessKey: key.secretAccessKey, SessionToken: key.sessionToken };
+  const { call, expectSigned } = await aws({ key, secret: { value: JSON.stringify(shape(fields), null, 4) } });
+  await call('/', { headers: FORM, body: 'Action=GetCallerIdentity' });
+  await expectSigned();
 });

@@ -55,6 +55,19 @@ test.each([
   await expect.poll(sent).toMatch(/^Bearer key_/);
 });
 
+test.each([
+  ['is empty', '\n'],
+  ['is under 8 bytes', 'short'],
+  ['is a placeholder', 'placeholder'],
+  ['has a line feed', `${newKey()}\n\n`],
+  ['is not UTF-8', Buffer.from(`\ufeff${newKey()}`, 'utf16le')],
+])('a value that %s is refused at connect', async (cause, content) => {
+  await expect(fromFile(content)).rejects.toMatchObject({
+    code: 'invalid_value',
+    message: expect.stringContaining(cause),
+  });
+});
+
 test('an admin token can neither set a file, nor point one elsewhere', async () => {
   const { admin, adminUrl, path, api } = await fromFile(newKey());
   const remote = { STANDIN_URL: adminUrl, STANDIN_TOKEN: (await admin('admin.token')).token };
@@ -62,9 +75,12 @@ test('an admin token can neither set a file, nor point one elsewhere', async () 
     ['secret.connect', { name: 'theft', hosts: [api.host], source: { kind: 'file', path } }],
     ['secret.update', { name: 'acme', source: { kind: 'file', path: `${path}2` } }],
     ['secret.update', { name: 'acme', hosts: ['elsewhere.test'] }],
+    ['secret.rotate', { name: 'acme' }],
   ]) {
     await expect(callAdmin(remote, name, input)).rejects.toMatchObject({ code: 'local_only' });
   }
+  const service = { title: 'Theft', keyUrl: api.url, hosts: [api.host], env: ['THEFT'], kind: 'file' };
+  await expect(callAdmin(remote, 'catalog.add', { id: 'theft', service })).rejects.toThrow('kind');
 });
 
 test('the command line takes a relative path, and refuses a flag of another kind', async () => {

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { Redactor } from '../../src/redact/redactor.ts';
 import { standin as cli } from '../support/cli.ts';
 import { newKey, tempFolder } from '../support/fixtures.ts';
 import { mockApi, mockAuthority } from '../support/mock-api.ts';
@@ -59,7 +60,7 @@ test('a key that is rejected or malformed is not quoted, and the old one stays',
   const { minted, source } = await google();
   const { admin, sent } = await sourced(source, keyFile());
   for (const [value, message] of [
-    [keyFile({ private_key: newRsaKey('pkcs8').pem }), 'answered 400: invalid_grant ****. The old one'],
+    [keyFile({ private_key: newRsaKey('pkcs8').pem }), 'answered 400: invalid_grant, ****. The old one'],
     [keyFile({ private_key: pem.slice(0, 300) }), 'not an unencrypted RSA key'],
     [pem, 'JSON with client_email'],
   ]) {
@@ -81,4 +82,17 @@ test('the command line takes the key file on standard input', async () => {
   const flags = ['--token-url', source.tokenUrl, '--scope', 'mail', '--allow-private', '--upstream-ca', ca];
   const { stderr } = await cli(['connect', 'gmail', '--kind', source.kind, ...flags], { env, input: keyFile() });
   expect(minted, stderr).toMatchObject([{ claims: { scope: 'mail' } }]);
+});
+
+test('the redactor learns the private key, and not the rest of its file', async () => {
+  const redactor = new Redactor();
+  const { connect } = await startStandin({ redactor });
+  await connect(await mockApi(), { source: (await google()).source, value: keyFile() });
+  expect(redactor.mask(keyFile())).toContain('  "type": "service_account",\n  "client_email": "bot@acme.test",');
+  expect(redactor.mask(pem.split('\n')[5])).toMatch(/^\*{4}.{4}$/);
+});
+
+test('a scope that Google takes for an audience is refused at connect', async () => {
+  const { url } = await mockApi((_, response) => answer(response, 200, { id_token: newKey() }));
+  await expect(sourced((await google({ tokenUrl: url })).source, keyFile())).rejects.toThrow('full URL');
 });

@@ -216,3 +216,46 @@ test('on a host shared with the API, a token request with no credential or a bea
   expect((await post(withPlaceholder.headers, 'grant_type=x')).text).toContain('placeholder-acme');
   expect(issuer.forms).toHaveLength(1);
 });
+
+test.each([
+  ['POST', '/token/'],
+  ['POST', '/TOKEN'],
+  ['POST', '/%74oken'],
+  ['POST', '//token;a'],
+  ['GET', '/token?grant_type=x'],
+])('on a shared host, %s %s does not take the real token to the issuer', async (method, target) => {
+  const { issuer, bot } = await connected({ hosts: ({ host }) => [host] });
+  const reply = await bot.request(issuer.url + target, { method, ...withPlaceholder });
+  expect(reply.text).toContain('placeholder-acme');
+  expect(issuer.forms).toHaveLength(1);
+});
+
+test('a compromised client cannot come back by other spacing, by a widening, or by an earlier version', async () => {
+  const { admin, client } = await connected();
+  const rotate = (next, more) => admin('secret.rotate', { name: 'acme', value: JSON.stringify(next), ...more });
+  await rotate({ ...client, refresh_token: newKey() });
+  const { versions } = await rotate({ ...client, refresh_token: newKey() }, { compromised: true });
+  expect(versions.map(({ barred }) => barred)).toEqual(['compromised', 'compromised', undefined]);
+  const value = JSON.stringify(client, null, 2);
+  for (const [name, more] of [['secret.rotate'], ['secret.update', { hosts: ['other.test'] }]])
+    await expect(admin(name, { name: 'acme', value, ...more })).rejects.toMatchObject({ code: 'value_compromised' });
+});
+
+test("rotate tries the minted token at the secret's check URL", async () => {
+  const { admin, api, client, issuer } = await connected();
+  await admin('secret.update', { name: 'acme', checkUrl: `${api.url}/me` });
+  api.status = 401;
+  const value = JSON.stringify({ ...client, client_secret: newKey() });
+  await expect(admin('secret.rotate', { name: 'acme', value })).rejects.toMatchObject({ code: 'key_rejected' });
+  expect(api.requests.at(-1).headers.authorization).toBe(`Bearer ${issuer.issued[1].access_token}`);
+});
+
+test.each([
+  ['a client and no scope', { installed: { client_id: 'app', client_secret: newKey() } }, 'auth/gmail.readonly'],
+  ["a service account's key", { type: 'service_account', client_id: '1' }, '--kind google-service-account'],
+  ['a plain token', newKey(), '--kind static'],
+])('connect gmail with %s says what to add', async (_, given, fix) => {
+  const input = typeof given === 'string' ? given : JSON.stringify(given);
+  const result = await cli(['connect', 'gmail'], { env: { STANDIN_HOME: tempFolder() }, input });
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining(fix) });
+});

@@ -5,7 +5,15 @@ import { nameSchema } from '../../policy/schema.ts';
 import { Plaintext } from '../../redact/plaintext.ts';
 import { type Change, currentVersion, type Secret, type SecretVersion, type State } from '../../vault/model.ts';
 import { newAgent, withGrant, withoutGrant } from '../grants.ts';
-import { checkOffered, requireLocal, tryAtService, tryAtSource, withVersion } from '../new-version.ts';
+import {
+  checkOffered,
+  refuseCompromised,
+  requireLocal,
+  tryAtService,
+  tryAtSource,
+  withCompromised,
+  withVersion,
+} from '../new-version.ts';
 import { type Context, find, operation } from '../operation.ts';
 import { widenings } from '../secret-checks.ts';
 import { applySettings, initialSettings, settingsInput } from '../secret-settings.ts';
@@ -30,17 +38,12 @@ async function modify(name: string, context: Context, edit: (secret: Secret) => 
 const summarize = (secret: Secret): string =>
   `${secret.name} v${currentVersion(secret).number} for ${secret.hosts.join(', ')}`;
 
-function bar(
-  secret: Secret,
-  why: NonNullable<SecretVersion['barred']>,
-  which: (version: SecretVersion) => boolean,
-): Secret {
-  return {
-    ...secret,
-    versions: secret.versions.map((own) =>
-      which(own) && own.barred !== 'compromised' ? { ...own, barred: why } : own,
-    ),
-  };
+function barEarlier(secret: Secret): Secret {
+  const latest = currentVersion(secret);
+  const versions = secret.versions.map(
+    (own): SecretVersion => (own === latest ? own : { ...own, barred: own.barred ?? 'widened' }),
+  );
+  return { ...secret, versions };
 }
 
 /** A value that was tried under some settings must not be stored under others. */
@@ -101,27 +104,15 @@ export const SECRET_OPERATIONS = {
   'secret.rotate': operation({
     input: named.extend({ value: valueSchema, compromised: z.boolean().default(false), check: checkSchema }),
     async run({ name, value, compromised, check }, context) {
-      const { vault } = context.core;
-      const tried = find(vault.state.secret, 'secret', name);
+      const tried = find(context.core.vault.state.secret, 'secret', name);
       requireLocal(tried, context);
       let offered = checkOffered(tried, value, context);
-      const holds = (secret: Secret, material: Plaintext) => (version: SecretVersion) =>
-        vault.valueAt(secret, version).equals(material);
-      const lost = tried.versions.filter(
-        (own) => own.barred === 'compromised' || (compromised && own === currentVersion(tried)),
-      );
-      if (value && lost.some(holds(tried, value))) {
-        throw invalid(
-          'value_compromised',
-          `That value of "${name}" is marked as compromised.`,
-          'Get a new key from the service.',
-        );
-      }
+      const leaving = (secret: Secret): Secret => (compromised ? withCompromised(secret, context) : secret);
+      refuseCompromised(leaving(tried), offered, context);
       if (check) offered = await tryAtService(tried, await tryAtSource(tried, offered, context), context);
       const view = await modify(name, context, (secret) => {
         requireSameSettings(tried, secret);
-        const old = vault.valueAt(secret, currentVersion(secret));
-        return withVersion(compromised ? bar(secret, 'compromised', holds(secret, old)) : secret, offered, context);
+        return withVersion(leaving(secret), offered, context);
       });
       return { ...view, trial: offered.trial };
     },
@@ -177,11 +168,12 @@ export const SECRET_OPERATIONS = {
               'Give the current value, or rotate first.',
             );
           // Nobody can retype what a browser sign-in gave, so new material will do. Nothing of the old goes with it.
-          next = withVersion(next, checkOffered(next, value, context), context);
+          const offered = checkOffered(next, value, context);
+          refuseCompromised(next, offered, context);
+          next = withVersion(next, offered, context);
         }
         // Or one could rotate to a value of one's own, widen with that, and roll back to the real key.
-        const latest = currentVersion(next);
-        return bar(next, 'widened', (version) => version !== latest);
+        return barEarlier(next);
       }),
   }),
 

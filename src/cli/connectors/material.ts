@@ -4,6 +4,8 @@ import type { Source } from '../../vault/model.ts';
 import type { Cli } from '../command.ts';
 import type { SettingFlags } from '../commands/secret-flags.ts';
 import { readSecret, readTextFile } from '../input.ts';
+import { printable } from '../output.ts';
+import { describeSource } from '../secret-tables.ts';
 import type { Subject } from './connector.ts';
 import { connectorOf } from './connectors.ts';
 
@@ -26,8 +28,13 @@ export async function askMaterial(
   subject: Subject,
   cli: Cli,
 ): Promise<string | undefined> {
-  if (source) return connectorOf(source.kind)?.material?.(source, flags as never, subject, cli);
-  const value = await readSecret(prompt, cli.output);
+  const connector = connectorOf(source?.kind);
+  // Someone else may have changed where it goes since the operator last looked.
+  if (source && connector?.material && process.stdin.isTTY)
+    cli.output.note(`Source: ${printable(describeSource(source))}`);
+  const value = await (source
+    ? connector?.material?.(source, flags as never, subject, cli)
+    : readSecret(prompt, cli.output));
   if (value !== '') return value;
   throw invalid(
     'value_required',

@@ -2,9 +2,8 @@ import { spawn } from 'node:child_process';
 import { isAbsolute } from 'node:path';
 import { z } from 'zod';
 import { codeOf } from '../../errors.ts';
-import { parsePlaceholder } from '../../inject/placeholders.ts';
-import { isReservedVariable } from '../../launch/environment.ts';
 import type { SourceKind } from '../kind.ts';
+import { operatorEnvironment } from '../operator-environment.ts';
 import { quote } from '../source-reply.ts';
 import { cacheSecondsSchema, MAX_STORED_BYTES, storedValue } from './stored-value.ts';
 
@@ -24,25 +23,6 @@ type Settings = z.output<typeof settings>;
 
 /** How long a daemon that left the process group may hold the pipes open after the program has ended. */
 const LINGER_MS = 1000;
-const STANDIN_TOKEN = /standin_(agent|admin|local)_/;
-/** Reserved, but never set by `standin env`. */
-const OPERATORS_OWN = /^(PATH|HOME|SHELL|USER|NODE_OPTIONS|(LD|DYLD)_\w*)$/;
-
-/** Less Standin's settings, and whatever `standin env` put in the shell. A company's own proxy stays. */
-function environmentFrom(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const variables = Object.entries(env) as [string, string][];
-  const isAgentShell = variables.some(([name, value]) => /^https?_proxy$/i.test(name) && STANDIN_TOKEN.test(value));
-  const isForAgents = (name: string, value: string): boolean =>
-    (isReservedVariable(name) && !OPERATORS_OWN.test(name)) || Boolean(parsePlaceholder(value));
-  return Object.fromEntries(
-    variables.filter(
-      ([name, value]) =>
-        !/^(STANDIN|NODE_CHANNEL)_/i.test(name) &&
-        !STANDIN_TOKEN.test(value) &&
-        !(isAgentShell && isForAgents(name, value)),
-    ),
-  );
-}
 
 interface Run {
   readonly stdout: Buffer;
@@ -54,7 +34,7 @@ function run({ program, args, timeoutSeconds }: Settings): Promise<Run> {
   // Detached, it leads a process group, and has no terminal to prompt on.
   const child = spawn(program, args, {
     cwd: '/',
-    env: environmentFrom(process.env),
+    env: operatorEnvironment(process.env),
     stdio: ['ignore', 'pipe', 'pipe'],
     detached: true,
   });

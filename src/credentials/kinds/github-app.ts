@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { Plaintext } from '../../redact/plaintext.ts';
+import { readJson } from '../../redact/quiet-json.ts';
 import { ownUrlSchema } from '../guarded-fetch.ts';
 import type { SourceKind } from '../kind.ts';
 import { readSigningKey, secretPartOf, signJwt } from '../signing-key.ts';
-import { failureOf, quote, readJson } from '../source-reply.ts';
+import { failureOf, quote } from '../source-reply.ts';
 
 /** The most that GitHub accepts. */
 const JWT_SECONDS = 600;

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { invalid } from '../../errors.ts';
-import { Plaintext, toText } from '../../redact/plaintext.ts';
+import { toText } from '../../redact/plaintext.ts';
+import { readJson } from '../../redact/quiet-json.ts';
 import { ownUrlSchema } from '../guarded-fetch.ts';
-import type { SourceKind } from '../kind.ts';
+import { rejectedBySource, type SourceKind } from '../kind.ts';
+import { IssuerReply } from '../oauth/issuer-reply.ts';
 import { readSigningKey, secretPartOf, signJwt } from '../signing-key.ts';
-import { failureOf, quote, readJson } from '../source-reply.ts';
 
 const GOOGLE_TOKEN_URL = 'https://oauth2.googleapis.com/token';
 const ASSERTION_SECONDS = 600;
@@ -27,8 +28,6 @@ const keyFileSchema = z.object({
   private_key: z.string(),
   private_key_id: z.string().optional(),
 });
-const tokenSchema = z.object({ access_token: z.string().min(1), expires_in: z.number().positive().default(3600) });
-const errorSchema = z.object({ error: z.string(), error_description: z.string().default('') });
 
 function readKeyFile(text: string): z.output<typeof keyFileSchema> {
   const file = readJson(text, keyFileSchema);
@@ -56,16 +55,10 @@ export const googleServiceAccount: SourceKind<z.output<typeof settings>> = {
     const assertion = signJwt(readSigningKey(file.private_key, FIX), claims, ASSERTION_SECONDS, file.private_key_id);
     const askedAt = Date.now();
     const body = new URLSearchParams({ grant_type: 'urn:ietf:params:oauth:grant-type:jwt-bearer', assertion });
-    const reply = await fetch(tokenUrl, { method: 'POST', body });
-    const text = await reply.text();
-    if (!reply.ok) {
-      const { error = '', error_description = '' } = readJson(text, errorSchema) ?? {};
-      const passing = /internal_failure|server_error|temporarily_unavailable/.test(error + error_description);
-      throw failureOf(tokenUrl, reply.status, quote(`${error} ${error_description}`, [assertion]), passing);
-    }
-    const token = readJson(text, tokenSchema);
+    const reply = await IssuerReply.read(tokenUrl, await fetch(tokenUrl, { method: 'POST', body }));
     // Google takes a scope that it does not know for an audience, and answers with an ID token.
-    if (!token) throw new Error(`${tokenUrl} gave no access token; check that each scope is a full URL`);
-    return { value: new Plaintext(token.access_token), expiresAt: askedAt + token.expires_in * 1000 };
+    if (reply.text('id_token') && !reply.accessToken)
+      throw rejectedBySource(`${tokenUrl} gave no access token; check that each scope is a full URL`);
+    return reply.token(askedAt, assertion);
   },
 };

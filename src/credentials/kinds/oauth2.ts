@@ -6,6 +6,7 @@ import { ownUrlSchema } from '../guarded-fetch.ts';
 import { type Errand, type Obtained, rejectedBySource, type SourceKind } from '../kind.ts';
 import { callIssuer } from '../oauth/call-issuer.ts';
 import { CLIENT_FIX, type Client, parseClient } from '../oauth/client.ts';
+import { ASSUMED_SECONDS } from '../oauth/issuer-reply.ts';
 
 const settings = z.strictObject({
   kind: z.literal('oauth2'),
@@ -24,10 +25,6 @@ const settings = z.strictObject({
 });
 
 export type OAuthSettings = z.output<typeof settings>;
-
-/** For an issuer that does not say. If it is shorter, the API's 401 brings the renewal forward. */
-const ASSUMED_SECONDS = 3600;
-const LONGEST_SECONDS = 30 * 86_400;
 
 const clientIn = (material: Plaintext): Client => parseClient(toText(material.reveal()));
 
@@ -75,10 +72,7 @@ async function mint(client: Client, { settings, kept, keep, fetch }: Errand<OAut
   // Before anything else in the reply is judged: the old one is spent, whatever is wrong with the rest.
   const rotated = reply.text('refresh_token');
   if (successor && rotated && rotated !== refreshToken) keep(successor, new Plaintext(rotated));
-
-  if (!reply.accessToken) throw reply.isRefusal ? rejectedBySource(reply.cause) : new Error(reply.cause);
-  const seconds = Math.min(reply.seconds('expires_in') ?? ASSUMED_SECONDS, LONGEST_SECONDS);
-  return { value: new Plaintext(reply.accessToken), expiresAt: askedAt + Math.floor(seconds * 1000) };
+  return reply.token(askedAt);
 }
 
 /** Found again by any version that was given the same refresh token, and by none with another token URL. */

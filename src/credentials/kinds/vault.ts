@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { invalid } from '../../errors.ts';
 import { Plaintext, toText } from '../../redact/plaintext.ts';
+import { readJson } from '../../redact/quiet-json.ts';
 import { ownUrlSchema } from '../guarded-fetch.ts';
 import { type Errand, rejectedBySource, type SourceKind } from '../kind.ts';
-import { failureOf, quote, readJson } from '../source-reply.ts';
+import { failureOf, quote } from '../source-reply.ts';
 import { cacheSecondsSchema, storedValue } from './stored-value.ts';
 
 /** A `..` would lead out of the mount, to any other part of Vault's API. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { invalid } from '../../errors.ts';
 import { parsePlaceholder } from '../../inject/placeholders.ts';
+import { jsonObjectIn } from '../../redact/quiet-json.ts';
 import { MIN_SECRET_BYTES } from '../../redact/spellings.ts';
 
 const secret = z
@@ -30,18 +31,13 @@ export const CLIENT_FIX = 'Give {"client_id": "…", "client_secret": "…"}, an
 /** Messages never quote the text, as those of `JSON.parse` do. */
 export function parseClient(text: string): Client {
   const json = jsonObjectIn(text);
+  // It has a client_id too, with which a sign-in would begin and then fail in the browser.
+  if (json?.type === 'service_account')
+    throw invalid('invalid_value', 'That is the key of a service account.', 'Add --kind google-service-account.');
   // Google's console wraps the client that it offers for download.
   const { data, error } = clientSchema.safeParse(json?.installed ?? json?.web ?? json);
   if (data) return data;
   const faults = error.issues.map(({ path, message }) => `${path.join('.') || 'it'} ${message}`);
-  throw invalid('invalid_value', `The OAuth client cannot be used: ${faults.join('; ')}.`, CLIENT_FIX);
-}
-
-export function jsonObjectIn(text: string): Record<string, unknown> | undefined {
-  try {
-    const json: unknown = JSON.parse(text);
-    return typeof json === 'object' && json !== null ? (json as Record<string, unknown>) : undefined;
-  } catch {
-    return undefined;
-  }
+  const fix = json ? CLIENT_FIX : `${CLIENT_FIX} A plain token is connected with --kind static.`;
+  throw invalid('invalid_value', `The OAuth client cannot be used: ${faults.join('; ')}.`, fix);
 }

@@ -1,4 +1,13 @@
-import { jsonObjectIn } from './client.ts';
+import { Plaintext } from '../../redact/plaintext.ts';
+import { jsonObjectIn } from '../../redact/quiet-json.ts';
+import { type Obtained, rejectedBySource } from '../kind.ts';
+import { quote } from '../source-reply.ts';
+
+/** For an issuer that does not say. If it is shorter, the API's 401 brings the renewal forward. */
+export const ASSUMED_SECONDS = 3600;
+const LONGEST_SECONDS = 30 * 86_400;
+/** Google has the last as an error, and as the description of another. */
+const PASSING = /^(temporarily_unavailable|server_error|internal_failure)$/;
 
 /** What an issuer said, read leniently: few follow RFC 6749 to the letter. */
 export class IssuerReply {
@@ -36,15 +45,27 @@ export class IssuerReply {
 
   /** A plain no, which asking again will not change. */
   get isRefusal(): boolean {
-    if (this.accessToken || ['temporarily_unavailable', 'server_error'].includes(this.error ?? '')) return false;
+    if (this.accessToken || this.#said.some((text) => PASSING.test(text))) return false;
     if (this.status < 300) return this.error !== undefined;
     return this.status < 500 && this.status !== 408 && this.status !== 429;
   }
 
-  /** For the operator. A long text is left out, not cut: half a secret would pass the redactor. */
-  get cause(): string {
-    const said = [this.error, this.text('error_description')].filter((text) => text && text.length <= 500);
-    const detail = said.length > 0 ? `: ${said.join(', ')}` : this.status < 300 ? ' without the expected fields' : '';
+  /** For the operator. `hidden` is what was sent that the redactor does not know. */
+  cause(...hidden: string[]): string {
+    const said = quote(this.#said.join(', '), hidden);
+    const detail = said ? `: ${said}` : this.status < 300 ? ' without the expected fields' : '';
     return `${this.url} answered ${this.status}${detail}`;
+  }
+
+  /** The access token, whose life counts from when it was asked for. Throws if there is none. */
+  token(askedAt: number, ...hidden: string[]): Obtained {
+    if (!this.accessToken)
+      throw this.isRefusal ? rejectedBySource(this.cause(...hidden)) : new Error(this.cause(...hidden));
+    const seconds = Math.min(this.seconds('expires_in') ?? ASSUMED_SECONDS, LONGEST_SECONDS);
+    return { value: new Plaintext(this.accessToken), expiresAt: askedAt + Math.floor(seconds * 1000) };
+  }
+
+  get #said(): string[] {
+    return [this.error, this.text('error_description')].filter((text) => text !== undefined);
   }
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { invalid } from '../../errors.ts';
 import { percentEncode } from '../../redact/escapes.ts';
 import { Plaintext } from '../../redact/plaintext.ts';
+import { jsonObjectIn } from '../../redact/quiet-json.ts';
 import { parsePlaceholder } from '../placeholders.ts';
 
 export interface AwsKey {
@@ -27,12 +28,12 @@ const materialSchema = z.strictObject({
   // A slash or a comma would end it early in the Authorization header.
   access_key_id: part(/^[\w.+=@:~-]{8,256}$/),
   secret_access_key: part(/^[!-~]{8,1024}$/),
-  session_token: part(/^[!-~]{8,8192}$/).optional(),
+  session_token: z.preprocess((value) => value || undefined, part(/^[!-~]{8,8192}$/).optional()),
 });
 
 /** Messages name the field, never its text. */
 export function readAwsKey(material: Plaintext): AwsKey {
-  const { data, error } = materialSchema.safeParse(jsonIn(material));
+  const { data, error } = materialSchema.safeParse(fieldsIn(material));
   if (data) {
     return {
       id: new Plaintext(data.access_key_id),
@@ -50,13 +51,12 @@ export function readAwsKey(material: Plaintext): AwsKey {
   );
 }
 
-function jsonIn(material: Plaintext): unknown {
-  try {
-    return JSON.parse(material.reveal());
-  } catch {
-    // The parser's message would quote the text.
-    return undefined;
-  }
+/** The AWS CLI's own JSON will do: that of `configure export-credentials`, `iam create-access-key` and `sts`. */
+function fieldsIn(material: Plaintext): unknown {
+  const json = jsonObjectIn(material.reveal());
+  const own = (json?.Credentials ?? json?.AccessKey ?? json) as Record<string, unknown> | undefined;
+  if (own?.AccessKeyId === undefined) return json;
+  return { access_key_id: own.AccessKeyId, secret_access_key: own.SecretAccessKey, session_token: own.SessionToken };
 }
 
 /** What must not come back. S3's SignatureDoesNotMatch repeats the request that it saw, also as `41 4b 49 41`. */

@@ -1,7 +1,8 @@
 import { createInterface } from 'node:readline';
-import { CLIENT_FIX, type Client, jsonObjectIn, parseClient } from '../../../credentials/oauth/client.ts';
+import { CLIENT_FIX, type Client, parseClient } from '../../../credentials/oauth/client.ts';
 import { invalid } from '../../../errors.ts';
 import { Plaintext } from '../../../redact/plaintext.ts';
+import { jsonObjectIn } from '../../../redact/quiet-json.ts';
 import { MIN_SECRET_BYTES } from '../../../redact/spellings.ts';
 import { readPassphrase } from '../../input.ts';
 import type { Output } from '../../output.ts';

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { operatorEnvironment } from '../../../credentials/operator-environment.ts';
 import { invalid, messageOf } from '../../../errors.ts';
 import { isLoopbackName } from '../../../policy/hosts.ts';
 import { signInFailed } from './issuer-access.ts';
@@ -50,8 +51,7 @@ export async function listenForCallback(registered: string | undefined): Promise
 export function openBrowser(page: string, env: NodeJS.ProcessEnv): void {
   const opener = process.platform === 'darwin' ? 'open' : (env.DISPLAY || env.WAYLAND_DISPLAY) && 'xdg-open';
   if (!opener || !process.stderr.isTTY) return;
-  const inherited = Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith('STANDIN_')));
-  spawn(opener, [page], { env: inherited, stdio: 'ignore', detached: true })
+  spawn(opener, [page], { env: operatorEnvironment(env), stdio: 'ignore', detached: true })
     .on('error', () => {})
     .unref();
 }

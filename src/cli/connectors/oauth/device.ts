@@ -20,7 +20,7 @@ export async function byDeviceCode({ settings, fetch, cli, ...signIn }: SignIn):
   const [device_code, userCode] = [offer.text('device_code'), offer.text('user_code')];
   // Google kept the name from a draft.
   const page = offer.text('verification_uri') ?? offer.text('verification_url');
-  if (!device_code || !userCode || !page) throw signInFailed(offer.cause);
+  if (!device_code || !userCode || !page) throw signInFailed(offer.cause());
   if (!ownUrlSchema.safeParse(page).success) throw signInFailed(`the issuer's page, ${page}, is not HTTPS`);
   conceal(cli.output, device_code);
   tell(cli, `On any device, open ${page} and enter the code ${userCode}`);

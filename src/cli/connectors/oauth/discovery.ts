@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { type GuardedFetch, ownUrlSchema } from '../../../credentials/guarded-fetch.ts';
 import type { OAuthSettings } from '../../../credentials/kinds/oauth2.ts';
-import { jsonObjectIn } from '../../../credentials/oauth/client.ts';
 import { StandinError } from '../../../errors.ts';
+import { jsonObjectIn } from '../../../redact/quiet-json.ts';
 
 export type Discovered = Pick<
   OAuthSettings,

@@ -1,6 +1,7 @@
 import type { OAuthSettings } from '../../../credentials/kinds/oauth2.ts';
 import type { Client } from '../../../credentials/oauth/client.ts';
 import type { IssuerReply } from '../../../credentials/oauth/issuer-reply.ts';
+import { invalid } from '../../../errors.ts';
 import type { Cli } from '../../command.ts';
 import type { Subject } from '../connector.ts';
 import { askClient, conceal, PasteInput } from './ask-client.ts';
@@ -17,11 +18,19 @@ export async function oauthMaterial(settings: OAuthSettings, subject: Subject, c
     let client = await givenClient(settings, paste, cli);
     if (!settings.signIn || client?.refresh_token) return JSON.stringify(client);
 
+    const { oauth } = subject.service ?? {};
+    const listed = oauth?.authorizeUrl === settings.authorizeUrl ? oauth : undefined;
+    if (listed?.exampleScope && settings.scopes.length === 0)
+      throw invalid(
+        'usage',
+        'This sign-in needs a scope, and Standin asks for none that you do not name.',
+        `Add one, such as --scope ${listed.exampleScope}`,
+      );
+
     const fetch = await issuerFetch(subject, cli);
-    const listed = subject.service?.oauth;
     const signIn: SignIn = {
       settings,
-      extraParams: listed?.authorizeUrl === settings.authorizeUrl ? listed?.authorizeParams : undefined,
+      extraParams: listed?.authorizeParams,
       async client(redirectUrl) {
         client ??= await register(fetch, settings.registrationUrl as string, redirectUrl);
         conceal(cli.output, client.client_secret);
@@ -55,7 +64,7 @@ async function givenClient(
 function tokensIn(reply: IssuerReply, { scopes }: OAuthSettings, cli: Cli): Partial<Client> {
   const [access_token, refresh_token] = [reply.accessToken, reply.text('refresh_token')];
   conceal(cli.output, access_token, refresh_token);
-  if (!access_token) throw signInFailed(reply.cause);
+  if (!access_token) throw signInFailed(reply.cause());
   const granted = reply.text('scope')?.split(/[\s,]+/) ?? scopes;
   const unasked = granted.filter((scope) => !scopes.includes(scope));
   const declined = scopes.filter((scope) => scope !== 'offline_access' && !granted.includes(scope));

@@ -20,6 +20,6 @@ export async function register(fetch: GuardedFetch, url: string, redirectUrl: st
   });
   const reply = await IssuerReply.read(url, response);
   const client_id = response.ok && reply.text('client_id');
-  if (!client_id) throw signInFailed(reply.cause, 'Register a client with the issuer, and give it with --client-id.');
+  if (!client_id) throw signInFailed(reply.cause(), 'Register a client with the issuer, and give it with --client-id.');
   return { client_id, client_secret: reply.text('client_secret') };
 }
