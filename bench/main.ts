@@ -1,4 +1,6 @@
+import { writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
+import { drawChart } from './chart.ts';
 import { type Options, parseOptions, USAGE } from './options.ts';
 import { formatConditions, formatHeadline, formatSummary } from './report.ts';
 import { describeMachine } from './rig/machine.ts';
@@ -11,8 +13,13 @@ async function benchmark(options: Options): Promise<boolean> {
   // With --json the tables still show progress, on standard error.
   const show = options.json ? console.error : console.log;
   const versions: Record<string, string> = {};
-  for (const { name, version } of new Set(options.plan.flatMap(({ contenders }) => contenders))) {
-    versions[name] = await version();
+  for (const { name, version, optional } of new Set(options.plan.flatMap(({ contenders }) => contenders))) {
+    try {
+      versions[name] = await version();
+    } catch (error) {
+      if (!optional) throw error;
+      show(`Left out  ${(error as Error).message}`);
+    }
   }
   const rig = await assembleRig();
   await confirmKeyIsNeeded(rig);
@@ -24,12 +31,14 @@ async function benchmark(options: Options): Promise<boolean> {
 
   const results: Summary[] = [];
   for (const { workload, contenders, unable } of options.plan) {
-    const summary = summarize(workload, await runRounds(rig, workload.load, contenders, options), unable);
+    const present = contenders.filter(({ name }) => name in versions);
+    const summary = summarize(workload, await runRounds(rig, workload.load, present, options), unable);
     results.push(summary);
     show(formatSummary(summary));
   }
   const headline = formatHeadline(results);
   if (headline) show(headline);
+  if (options.chart && results[0]) writeFileSync(options.chart, drawChart(results[0]));
   if (options.json) console.log(JSON.stringify({ ...conditions, results }, null, 2));
   return results.every(({ rows }) => rows.every(({ errors }) => errors.length === 0));
 }

@@ -1,7 +1,7 @@
 import { parseArgs } from 'node:util';
 import type { Contender } from './contenders/contender.ts';
 import { direct } from './contenders/direct.ts';
-import { contenders } from './contenders/index.ts';
+import { contenders, field } from './contenders/index.ts';
 import { type Workload, workloads } from './workloads.ts';
 
 const namesOf = (items: { name: string }[]) => items.map(({ name }) => name).join(', ');
@@ -12,6 +12,7 @@ export const USAGE = `Usage: npm run bench -- [options]
   --contenders <name,...>   ${namesOf(contenders)}
   --seconds <n>             length of one measurement (default 3)
   --rounds <n>              measurements of each contender (default 3)
+  --chart <file>            draw the first workload as SVG
   --json                    print one JSON document, with every sample (add --silent to npm run)
 
 BENCH_NODE_FLAGS passes flags to the node that runs standin serve.`;
@@ -20,6 +21,7 @@ export interface Options {
   plan: { workload: Workload; contenders: Contender[]; unable: string[] }[];
   seconds: number;
   rounds: number;
+  chart: string | undefined;
   json: boolean;
   help: boolean;
 }
@@ -32,6 +34,7 @@ export function parseOptions(args: string[]): Options {
       contenders: { type: 'string' },
       seconds: { type: 'string', default: '3' },
       rounds: { type: 'string', default: '3' },
+      chart: { type: 'string' },
       json: { type: 'boolean', default: false },
       help: { type: 'boolean', short: 'h', default: false },
     },
@@ -42,13 +45,17 @@ export function parseOptions(args: string[]): Options {
   if (!Number.isInteger(rounds) || rounds < 1) throw new Error('--rounds takes a whole number, 1 or more.');
 
   const plan = select('workload', workloads, values.only?.split(',')).map((workload) => {
-    const chosen = select('contender', contenders, values.contenders?.split(',') ?? workload.contenders);
+    const chosen = select(
+      'contender',
+      contenders,
+      values.contenders?.split(',') ?? workload.contenders ?? field.map(({ name }) => name),
+    );
     const able = chosen.filter(({ lacks }) => !lacks?.includes(workload.load.protocol));
     const unable = chosen.filter((contender) => !able.includes(contender)).map(({ name }) => name);
     // Timed figures are read against the direct route, so it always takes part in them.
     return { workload, contenders: workload.load.once ? able : [...new Set([...able, direct])], unable };
   });
-  return { plan, seconds, rounds, json: values.json, help: values.help };
+  return { plan, seconds, rounds, chart: values.chart, json: values.json, help: values.help };
 }
 
 function select<T extends { name: string }>(kind: string, all: T[], names: string[] | undefined): T[] {

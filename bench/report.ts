@@ -19,14 +19,15 @@ export function formatConditions({ machine, cores, versions, rounds, seconds }: 
   ].join('\n');
 }
 
-export function formatSummary({ workload, title, rows, unable }: Summary): string {
+export function formatSummary({ workload, title, rows, rival, unable }: Summary): string {
   const units = rows[0]?.figures.map(({ unit }) => unit) ?? [];
   const table = alignColumns([
-    ['', ...units, '÷ squid', 'proxy CPU', 'load core'],
+    ['', ...units, '÷ squid', rival ? `÷ ${rival}` : '', 'proxy CPU', 'load core'],
     ...rows.map((row) => [
       row.contender,
       ...row.figures.map(formatFigure),
       formatRatio(row.ratioToSquid),
+      rival ? formatRatio(row.ratioToRival) : '',
       formatShare(row.proxyCpu),
       formatShare(row.loadCoreCpu),
     ]),
@@ -43,9 +44,11 @@ export function formatHeadline(summaries: Summary[]): string | undefined {
   const summary = summaries.find(({ workload }) => workload === 'requests');
   const standin = summary?.rows.find(({ contender }) => contender === 'standin');
   if (!summary || !standin?.ratioToSquid) return undefined;
-  const doubtful = summary.rows.some(({ warnings, errors }) => warnings.length + errors.length > 0);
+  const quoted = summary.rows.filter(({ contender }) => ['standin', 'squid', summary.rival].includes(contender));
+  const doubtful = quoted.some(({ warnings, errors }) => warnings.length + errors.length > 0);
+  const andRival = summary.rival ? ` and ${formatRatio(standin.ratioToRival)} ${summary.rival}'s` : '';
   const caveat = doubtful ? ' See the remarks under that table before quoting it.' : '';
-  return `\nStandin serves ${formatRatio(standin.ratioToSquid)} Squid's requests per second (${summary.title}).${caveat}`;
+  return `\nStandin serves ${formatRatio(standin.ratioToSquid)} Squid's requests per second${andRival} (${summary.title}).${caveat}`;
 }
 
 function formatFigure({ median, min, max }: Figure): string {

@@ -2,11 +2,11 @@ import type { Route } from './contenders/contender.ts';
 import { idleSeconds, peakResidentBytes, processSeconds } from './rig/machine.ts';
 import type { Rig } from './rig/rig.ts';
 
-/** Time for tunnels to open before counting starts. */
+/** From when every client has had a reply to when counting starts. */
 const LEAD_IN_SECONDS = 0.25;
 
 /** A key of `protocols` in traffic/load.go. */
-export type Protocol = 'http1' | 'http2' | 'websocket';
+export type Protocol = 'http1' | 'http2' | 'websocket' | 'events';
 
 export interface Load {
   protocol: Protocol;
@@ -38,7 +38,7 @@ export interface Sample extends Counts {
 
 /** Runs one load over one route. */
 export async function takeSample(rig: Rig, route: Route, load: Load, seconds: number): Promise<Sample> {
-  const { proxy, caFile, bearer = 'placeholder' } = route;
+  const { proxy, caFile, host = 'localhost', bearer = 'placeholder' } = route;
   const readClocks = () => ({
     wall: performance.now() / 1000,
     proxy: proxy ? processSeconds(proxy.program.pid) : 0,
@@ -47,8 +47,16 @@ export async function takeSample(rig: Rig, route: Route, load: Load, seconds: nu
   });
 
   const timing = { seconds, leadInSeconds: LEAD_IN_SECONDS };
-  const generator = rig.startLoad({ streams: 1, ...load, ...timing, proxyUrl: proxy?.url, caFile, bearer });
-  await generator.next();
+  const generator = rig.startLoad({
+    streams: 1,
+    ...load,
+    ...timing,
+    apiHost: host,
+    proxyUrl: proxy?.url,
+    caFile,
+    bearer,
+  });
+  await generator.next(90);
   const before = readClocks();
   const counts = await generator.next<Counts>(seconds + 30);
   const after = readClocks();

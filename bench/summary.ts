@@ -1,3 +1,4 @@
+import { contenders } from './contenders/index.ts';
 import type { Samples } from './rounds.ts';
 import type { Sample } from './sample.ts';
 import type { Metric, Workload } from './workloads.ts';
@@ -19,6 +20,7 @@ export interface Row {
   figures: Figure[];
   /** Of the first figure: the median of each round's own ratio. */
   ratioToSquid?: number;
+  ratioToRival?: number;
   proxyCpu?: number;
   loadCoreCpu: number;
   /** Reasons to doubt the figures. */
@@ -32,6 +34,8 @@ export interface Summary {
   workload: string;
   title: string;
   rows: Row[];
+  /** The credential proxy with the best first figure, or Standin itself where only its variations run. */
+  rival: string | undefined;
   /** Contenders that do not speak the workload's protocol. */
   unable: string[];
 }
@@ -39,17 +43,25 @@ export interface Summary {
 export function summarize(workload: Workload, all: Samples, unable: string[]): Summary {
   const valuesOf = (metric: Metric, samples: Sample[]) =>
     samples.map((sample, round) => (sample.proven > 0 ? metric.of(sample, all.get('direct')?.[round]) : Number.NaN));
-  const squidSamples = all.get('squid');
-  const squid = squidSamples && valuesOf(workload.metrics[0], squidSamples);
+  const firstValues = (contender: string) => valuesOf(workload.metrics[0], all.get(contender) ?? []);
+  const ratio = (contender: string, peer: string | undefined) =>
+    peer && all.has(peer) && contender !== 'direct'
+      ? median(firstValues(contender).map((value, round) => value / (firstValues(peer)[round] ?? Number.NaN)))
+      : undefined;
+  const merit = (contender: string) => median(firstValues(contender)) * (workload.metrics[0].lowerIsBetter ? -1 : 1);
+  const [rival = workload.baseline] = contenders
+    .filter(({ name, credentialProxy }) => credentialProxy && !Number.isNaN(merit(name)))
+    .map(({ name }) => name)
+    .sort((a, b) => merit(b) - merit(a));
 
   const rows = [...all].map(([contender, samples]): Row => {
     const proxies = samples.flatMap((sample) => sample.proxy ?? []);
     const figures = workload.metrics.map((metric) => figure(metric.unit, valuesOf(metric, samples)));
-    const ratios = squid && valuesOf(workload.metrics[0], samples).map((value, round) => value / (squid[round] ?? NaN));
     const row: Row = {
       contender,
       figures,
-      ratioToSquid: ratios && proxies.length > 0 ? median(ratios) : undefined,
+      ratioToSquid: ratio(contender, 'squid'),
+      ratioToRival: ratio(contender, rival),
       proxyCpu: proxies.length > 0 ? median(proxies.map(({ cpu }) => cpu)) : undefined,
       loadCoreCpu: median(samples.map(({ loadCoreCpu }) => loadCoreCpu)),
       warnings: [],
@@ -61,14 +73,15 @@ export function summarize(workload: Workload, all: Samples, unable: string[]): S
     if (!workload.load.once) judgeConditions(row, workload);
     return row;
   });
-  return { workload: workload.name, title: workload.title, rows, unable };
+  return { workload: workload.name, title: workload.title, rows, rival, unable };
 }
 
 function judgeReplies({ contender, samples, warnings, errors }: Row): void {
-  if (samples.some(({ proven }) => proven === 0)) errors.push('a round ended with no proven reply');
+  const faults = contender.startsWith('standin') ? errors : warnings;
+  if (samples.some(({ proven }) => proven === 0)) faults.push('a round ended with no proven reply');
   const failed = samples.reduce((sum, sample) => sum + sample.failed, 0);
   const first = samples.find((sample) => sample.firstFailure)?.firstFailure;
-  if (failed > 0) (contender === 'standin' ? errors : warnings).push(`${failed} failed, not counted. First: ${first}`);
+  if (failed > 0) faults.push(`${failed} failed, not counted. First: ${first}`);
 }
 
 function judgeLimits({ figures, errors }: Row, metrics: Metric[]): void {
@@ -90,7 +103,7 @@ function figure(unit: string, values: number[]): Figure {
   return { unit, median: median(values), min: Math.min(...values), max: Math.max(...values) };
 }
 
-function median(values: number[]): number {
+export function median(values: number[]): number {
   if (values.some(Number.isNaN)) return Number.NaN;
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;

@@ -10,6 +10,7 @@ export interface Metric {
   of(sample: Sample, direct: Sample | undefined): number;
   /** Standin fails the benchmark unless it stays under this. */
   limit?: number;
+  lowerIsBetter?: true;
 }
 
 export interface Workload {
@@ -20,17 +21,25 @@ export interface Workload {
   metrics: [Metric, ...Metric[]];
   /** The load is meant to keep the proxy's core full, so the report says when it did not. */
   saturates?: boolean;
-  /** Who runs it unless `--contenders` says otherwise. Everyone, if absent. */
+  /** Who runs it unless `--contenders` says otherwise. The whole field, if absent. */
   contenders?: string[];
+  /** Whom the others are compared with where no credential proxy runs. */
+  baseline?: string;
 }
 
 const rate = (unit: string, scale = 1): Metric => ({ unit, of: ({ proven, seconds }) => (proven / seconds) * scale });
 const megabytesPerSecond = (bodyBytes: number) => rate('MB/s', bodyBytes / 1e6);
 const added = (unit: string, field: 'medianMicros' | 'p99Micros'): Metric => ({
   unit,
+  lowerIsBetter: true,
   of: (sample, direct) => sample[field] - (direct?.[field] ?? Number.NaN),
 });
-const peakMemory: Metric = { unit: 'MB peak RSS', of: ({ proxy }) => (proxy?.peakBytes ?? NaN) / 1e6, limit: 250 };
+const peakMemory = (limit: number): Metric => ({
+  unit: 'MB peak RSS',
+  lowerIsBetter: true,
+  of: ({ proxy }) => (proxy?.peakBytes ?? NaN) / 1e6,
+  limit,
+});
 
 export const workloads: Workload[] = [
   {
@@ -39,6 +48,15 @@ export const workloads: Workload[] = [
     load: { protocol: 'http1', tunnels: 32, replyBytes: KiB },
     metrics: [rate('req/s')],
     saturates: true,
+  },
+  {
+    name: 'variations',
+    title: 'the same load, with a minted token, a crowded vault or 1,000 rules',
+    load: { protocol: 'http1', tunnels: 32, replyBytes: KiB },
+    metrics: [rate('req/s')],
+    saturates: true,
+    contenders: ['standin', 'standin-minted', 'standin-crowded', 'standin-rules'],
+    baseline: 'standin',
   },
   {
     name: 'latency',
@@ -82,17 +100,24 @@ export const workloads: Workload[] = [
     saturates: true,
   },
   {
+    name: 'streams',
+    title: '5,000 open event streams, each with one event a second',
+    load: { protocol: 'events', tunnels: 5000, replyBytes: 0 },
+    metrics: [peakMemory(500), { unit: 'µs delay, p99', of: ({ p99Micros }) => p99Micros }, rate('events/s')],
+    contenders: ['standin', 'iron-proxy', 'squid'],
+  },
+  {
     name: 'memory-download',
     title: 'one 1 GiB reply through a new process',
     load: { protocol: 'http1', tunnels: 1, replyBytes: GiB, once: true },
-    metrics: [peakMemory, megabytesPerSecond(GiB)],
+    metrics: [peakMemory(250), megabytesPerSecond(GiB)],
     contenders: ['standin'],
   },
   {
     name: 'memory-upload',
     title: 'one 1 GiB request through a new process',
     load: { protocol: 'http1', tunnels: 1, requestBytes: GiB, replyBytes: KiB, once: true },
-    metrics: [peakMemory, megabytesPerSecond(GiB)],
+    metrics: [peakMemory(250), megabytesPerSecond(GiB)],
     contenders: ['standin'],
   },
 ];

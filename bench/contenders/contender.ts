@@ -4,6 +4,10 @@ import type { Protocol } from '../sample.ts';
 
 export interface Contender {
   name: string;
+  /** Left out, with a note, where it is not installed. */
+  optional?: true;
+  /** A product made for Standin's job. The fastest of these is the one to beat. */
+  credentialProxy?: true;
   /** It sits out the workloads in these protocols. */
   lacks?: Protocol[];
   /** Throws, naming what to install, if the contender cannot run here. */
@@ -14,8 +18,11 @@ export interface Contender {
 
 /** How the load generator reaches the API. */
 export interface Route {
+  /** An `https` URL is that of a reverse proxy, which is called as if it were the API. */
   proxy?: { url: string; program: Program };
   caFile: string;
+  /** The API's name, if not `localhost`. */
+  host?: string;
   /** What the client sends as its key, if not the placeholder. */
   bearer?: string;
 }

@@ -1,9 +1,7 @@
-import { once } from 'node:events';
 import { chownSync, copyFileSync, readdirSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Certificate, createAuthority } from '../rig/certificates.ts';
+import { freePort, untilListening } from '../rig/ports.ts';
 import { findProgram, Program, run } from '../rig/programs.ts';
 import type { MockApi } from '../rig/rig.ts';
 import type { Contender } from './contender.ts';
@@ -79,23 +77,4 @@ pid_filename none
 netdb_filename none
 shutdown_lifetime 0 seconds
 `;
-}
-
-/** Squid cannot be given port 0. */
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
-
-async function untilListening(program: Program, port: number): Promise<void> {
-  for (const deadline = Date.now() + 15_000; program.pid && Date.now() < deadline; await sleep(50)) {
-    const socket = connect(port, '127.0.0.1');
-    const connected = await once(socket, 'connect').catch(() => false);
-    socket.destroy();
-    if (connected) return;
-  }
-  throw program.failure('did not start listening');
 }

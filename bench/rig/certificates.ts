@@ -1,6 +1,9 @@
 import { join } from 'node:path';
 import { findProgram, run } from './programs.ts';
 
+/** A second name of the mock API, for a proxy that takes no bare `localhost`. */
+export const DOTTED_LOCALHOST = 'api.localhost';
+
 export interface Certificate {
   certFile: string;
   keyFile: string;
@@ -17,7 +20,7 @@ export function createAuthority(folder: string): Promise<Certificate> {
 export function issueForLocalhost(folder: string, authority: Certificate): Promise<Certificate> {
   return create(folder, 'localhost', [
     ['-subj', '/CN=localhost'],
-    ['-addext', 'subjectAltName=DNS:localhost'],
+    ['-addext', `subjectAltName=DNS:localhost,DNS:${DOTTED_LOCALHOST}`],
     ['-CA', authority.certFile],
     ['-CAkey', authority.keyFile],
   ]);

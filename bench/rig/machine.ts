@@ -40,6 +40,8 @@ export function idleSeconds(core: number): number {
   return (Number(idle) + Number(waitingForDisk)) / TICKS_PER_SECOND;
 }
 
+export const residentBytes = (pid: number): number => Number.parseInt(statusField(pid, 'VmRSS'), 10) * 1024;
+
 /** The high-water mark of resident memory (VmHWM), summed over a process and its living descendants. */
 export function peakResidentBytes(pid: number): number {
   const own = (Number.parseInt(statusField(pid, 'VmHWM'), 10) || 0) * 1024;

@@ -2,6 +2,7 @@ import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process'
 import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { Readable } from 'node:stream';
 import { scratchFile } from './scratch.ts';
 
 const STOP_GRACE_MS = 15_000;
@@ -12,13 +13,16 @@ export interface ProgramOptions extends Pick<SpawnOptions, 'cwd' | 'env' | 'uid'
   /** Confines the program, with all its threads and children, to this core. */
   core?: number;
   input?: string;
+  /** Its standard output is a log, and goes where standard error does. */
+  logsToStdout?: true;
 }
 
 /** Debian keeps servers in folders that are not on an ordinary user's PATH. */
-export function findProgram(name: string, install: string): string {
+export function findProgram(name: string, debianPackage?: string): string {
   const folders = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin', '/usr/lib/squid', '/usr/local/go/bin'];
   const path = folders.map((folder) => join(folder, name)).find(existsSync);
-  if (!path) throw new Error(`${name} was not found. Install it with: apt install ${install}`);
+  const fix = debianPackage ? `Install it with: apt install ${debianPackage}` : 'Put it on the PATH.';
+  if (!path) throw new Error(`${name} was not found. ${fix}`);
   return path;
 }
 
@@ -31,18 +35,18 @@ export class Program {
   // A file, so that a program's logging never waits on the harness.
   readonly #stderrFile = scratchFile('stderr');
 
-  constructor(command: string, args: string[], { core, input, ...options }: ProgramOptions = {}) {
+  constructor(command: string, args: string[], { core, input, logsToStdout, ...options }: ProgramOptions = {}) {
     if (shuttingDown) throw new Error('The benchmark is stopping.');
     const pin = core === undefined ? [] : [findProgram('taskset', 'util-linux'), '-c', String(core)];
     const [file = command, ...rest] = [...pin, command, ...args];
     const stderr = openSync(this.#stderrFile, 'w');
     this.#name = basename(command);
-    this.#child = spawn(file, rest, { ...options, stdio: ['pipe', 'pipe', stderr] });
+    this.#child = spawn(file, rest, { ...options, stdio: ['pipe', logsToStdout ? stderr : 'pipe', stderr] });
     closeSync(stderr);
     this.#ended = new Promise((resolve) => this.#child.once('exit', resolve).once('error', resolve));
     this.#ended.then(() => running.delete(this));
     running.add(this);
-    this.#lines = createInterface(this.#child.stdout as NodeJS.ReadableStream)[Symbol.asyncIterator]();
+    this.#lines = createInterface(this.#child.stdout ?? Readable.from([]))[Symbol.asyncIterator]();
     // A program that exits without reading is reported through its exit status.
     this.#child.stdin?.on('error', () => {}).end(input);
   }

@@ -89,6 +89,10 @@ func (a *api) serveHTTP1(conn net.Conn) {
 				a.echoMessages(conn, reader, request)
 				return
 			}
+			if request.URL.Path == eventsPath {
+				a.sendEvents(conn)
+				return
+			}
 			reply = a.reply(exchangeSizes{received, replySize(request)})
 		}
 		if reply.send(conn) != nil || request.Close {

@@ -42,7 +42,7 @@ func http1Request(settings loadSettings) message {
 		"Acme-Version: 2024-06-01\r\n"+
 		"X-Sdk-Retry-Count: 0\r\n"+
 		"%s\r\n",
-		method, settings.ReplyBytes, apiHost, settings.APIPort, settings.Bearer, userAgent, bodyHeaders)
+		method, settings.ReplyBytes, settings.APIHost, settings.APIPort, settings.Bearer, userAgent, bodyHeaders)
 	return newMessage(head, settings.RequestBytes)
 }
 

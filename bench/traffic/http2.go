@@ -45,7 +45,7 @@ func http2Clients(settings loadSettings) func() client {
 }
 
 func http2Request(settings loadSettings) *http.Request {
-	url := fmt.Sprintf("https://%s:%d/v1/messages?bytes=%d", apiHost, settings.APIPort, settings.ReplyBytes)
+	url := fmt.Sprintf("https://%s:%d/v1/messages?bytes=%d", settings.APIHost, settings.APIPort, settings.ReplyBytes)
 	request, err := http.NewRequest("GET", url, nil)
 	check(err)
 	request.Header = http.Header{

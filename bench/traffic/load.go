@@ -8,6 +8,7 @@ import (
 )
 
 type loadSettings struct {
+	APIHost                         string
 	APIPort                         int
 	ProxyURL, CAFile, Bearer, Proof string
 
@@ -24,10 +25,14 @@ type loadSettings struct {
 // A client makes one exchange with the API at a time. No error means the reply proved that the key arrived.
 type client interface{ exchange() error }
 
+// A listener waits for the API to speak, so its delay counts from when the API did.
+type listener interface{ began() time.Time }
+
 var protocols = map[string]func(loadSettings) func() client{
 	"http1":     http1Clients,
 	"http2":     http2Clients,
 	"websocket": webSocketClients,
+	"events":    eventClients,
 }
 
 type result struct {
@@ -57,14 +62,14 @@ func generateLoad(settings loadSettings) {
 	counts := new(tally)
 	closing := make(chan struct{})
 	concurrent := settings.Tunnels * settings.Streams
-	finished := make(chan struct{}, concurrent)
+	started, finished := make(chan struct{}, concurrent), make(chan struct{}, concurrent)
 
 	if settings.Once {
 		counts.open()
 	}
 	for i := 0; i < concurrent; i++ {
 		go func() {
-			drive(newClient(), counts, settings.Once, closing)
+			drive(newClient(), counts, settings.Once, started, closing)
 			finished <- struct{}{}
 		}()
 	}
@@ -73,6 +78,7 @@ func generateLoad(settings loadSettings) {
 		report(counts.close())
 		return
 	}
+	await(started, concurrent, time.Minute)
 	time.Sleep(duration(settings.LeadInSeconds))
 	counts.open()
 	time.Sleep(duration(settings.Seconds))
@@ -82,11 +88,17 @@ func generateLoad(settings loadSettings) {
 	await(finished, concurrent, 2*time.Second)
 }
 
-func drive(c client, counts *tally, once bool, closing <-chan struct{}) {
-	for {
+func drive(c client, counts *tally, once bool, started chan<- struct{}, closing <-chan struct{}) {
+	for first := true; ; first = false {
 		began := time.Now()
 		err := c.exchange()
+		if l, ok := c.(listener); ok {
+			began = l.began()
+		}
 		counts.add(time.Since(began), err)
+		if first {
+			started <- struct{}{}
+		}
 		select {
 		case <-closing:
 			return

@@ -15,36 +15,36 @@ import (
 	"sync/atomic"
 )
 
-const (
-	apiHost   = "localhost"
-	userAgent = "acme-sdk/4.52.0 (linux; x64)"
-)
+const userAgent = "acme-sdk/4.52.0 (linux; x64)"
 
 // A route opens TLS connections to the API, through a proxy if there is one.
 type route struct {
 	address string
-	connect message // nil without a proxy
+	connect message // nil without a forward proxy
 	tls     *tls.Config
 }
 
 func newRoute(settings loadSettings, protocol string) route {
 	config := &tls.Config{
-		ServerName: apiHost,
+		ServerName: settings.APIHost,
 		NextProtos: []string{protocol},
 		// One key exchange for all, whichever OpenSSL a contender has. No session is ever resumed.
 		CurvePreferences:            []tls.CurveID{tls.X25519},
 		DynamicRecordSizingDisabled: true,
 		InsecureSkipVerify:          true, // VerifyConnection does it
-		VerifyConnection:            verifyEachLeafOnce(settings.CAFile),
+		VerifyConnection:            verifyEachLeafOnce(settings.APIHost, settings.CAFile),
 	}
 	if settings.ProxyURL == "" {
 		return route{address: fmt.Sprintf("127.0.0.1:%d", settings.APIPort), tls: config}
 	}
 	proxy, err := url.Parse(settings.ProxyURL)
 	check(err)
+	if proxy.Scheme == "https" {
+		return route{address: proxy.Host, tls: config}
+	}
 	password, _ := proxy.User.Password()
 	head := fmt.Sprintf("CONNECT %[1]s:%[2]d HTTP/1.1\r\nHost: %[1]s:%[2]d\r\nProxy-Authorization: Basic %[3]s\r\n\r\n",
-		apiHost, settings.APIPort, base64.StdEncoding.EncodeToString([]byte(proxy.User.Username()+":"+password)))
+		settings.APIHost, settings.APIPort, base64.StdEncoding.EncodeToString([]byte(proxy.User.Username()+":"+password)))
 	return route{address: proxy.Host, connect: newMessage(head, 0), tls: config}
 }
 
@@ -78,7 +78,7 @@ func (r route) askForTunnel(conn net.Conn, reader *bufio.Reader) error {
 }
 
 // Checking the same chain on every handshake would make a new tunnel cost the generator as much as the proxy.
-func verifyEachLeafOnce(caFile string) func(tls.ConnectionState) error {
+func verifyEachLeafOnce(host, caFile string) func(tls.ConnectionState) error {
 	pem, err := os.ReadFile(caFile)
 	check(err)
 	roots := x509.NewCertPool()
@@ -95,7 +95,7 @@ func verifyEachLeafOnce(caFile string) func(tls.ConnectionState) error {
 		for _, certificate := range state.PeerCertificates[1:] {
 			intermediates.AddCert(certificate)
 		}
-		_, err := leaf.Verify(x509.VerifyOptions{DNSName: apiHost, Roots: roots, Intermediates: intermediates})
+		_, err := leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: roots, Intermediates: intermediates})
 		if err == nil {
 			verified.Store(leaf)
 		}

@@ -40,7 +40,7 @@ func webSocketClients(settings loadSettings) func() client {
 		"Upgrade: websocket\r\n"+
 		"Sec-WebSocket-Version: 13\r\n"+
 		"Sec-WebSocket-Key: %s\r\n\r\n",
-		apiHost, settings.APIPort, settings.Bearer, userAgent, base64.StdEncoding.EncodeToString(make([]byte, 16))), 0)
+		settings.APIHost, settings.APIPort, settings.Bearer, userAgent, base64.StdEncoding.EncodeToString(make([]byte, 16))), 0)
 	text := newMessage("", settings.ReplyBytes)[0]
 	mask := []byte{0x37, 0xfa, 0x21, 0x3d}
 	sent := appendMasked(append(appendFrameHead(nil, masked, len(text)), mask...), text, mask)
