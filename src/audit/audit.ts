@@ -93,6 +93,10 @@ export class Audit {
     this.#journal.flush();
   }
 
+  writable(): boolean {
+    return this.#journal.writable();
+  }
+
   /** Records a refusal, or only counts it if its source is flooding. */
   refuse(entry: Entry, { status, code, message, fix }: Problem, written: Written): number {
     if (!this.#refusals.admit(entry, code)) {

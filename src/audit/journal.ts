@@ -59,6 +59,15 @@ export class Journal {
     for (const written of waiting) written(failure);
   };
 
+  /** After a failure it tries an empty line: a server that is sent no requests would never find that the disk is back. */
+  writable(): boolean {
+    if (this.#torn) {
+      this.append('');
+      this.flush();
+    }
+    return !this.#torn;
+  }
+
   /** Finishes the current segment. The next is opened first, so running out of descriptors leaves one to write to. */
   rotate(): void {
     this.flush();
