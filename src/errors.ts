@@ -8,6 +8,15 @@ export interface Problem {
   /** What to do next. */
   readonly fix: string;
   readonly retriable: boolean;
+  readonly extras?: Extras | undefined;
+}
+
+/** What only an agent is told. */
+export interface Extras {
+  /** In seconds, where the time is known. */
+  readonly retryAfter?: number;
+  /** More fields for the reply's body. */
+  readonly fields?: Readonly<Record<string, string | number>>;
 }
 
 const RETRIABLE_STATUS = new Set([408, 429, 502, 503, 504]);
@@ -20,6 +29,7 @@ export class Refusal implements Problem {
     readonly message: string,
     readonly fix: string,
     readonly retriable: boolean = RETRIABLE_STATUS.has(status),
+    readonly extras?: Extras,
   ) {}
 }
 

@@ -5,19 +5,29 @@ export interface Rate {
 
 export class TokenBucket {
   readonly #rate: Rate;
+  readonly #clock: () => number;
   #tokens: number;
-  #countedAt = performance.now();
+  #countedAt: number;
 
-  constructor(rate: Rate) {
+  /** `clock` gives milliseconds. */
+  constructor(rate: Rate, clock: () => number = () => performance.now()) {
     this.#rate = rate;
+    this.#clock = clock;
     this.#tokens = rate.burst;
+    this.#countedAt = clock();
   }
 
-  take(): boolean {
-    this.#refill();
-    if (this.#tokens < 1) return false;
-    this.#tokens--;
+  take(count = 1): boolean {
+    if (this.secondsUntil(count) > 0) return false;
+    this.#tokens -= count;
     return true;
+  }
+
+  /** How long it is until this many can be taken. */
+  secondsUntil(count: number): number {
+    this.#refill();
+    if (count > this.#rate.burst) return Number.POSITIVE_INFINITY;
+    return Math.max(0, (count - this.#tokens) / this.#rate.perSecond);
   }
 
   /** A full bucket is the same as a new one, and can be forgotten. */
@@ -27,7 +37,7 @@ export class TokenBucket {
   }
 
   #refill(): void {
-    const now = performance.now();
+    const now = Math.max(this.#clock(), this.#countedAt);
     this.#tokens = Math.min(this.#rate.burst, this.#tokens + ((now - this.#countedAt) / 1000) * this.#rate.perSecond);
     this.#countedAt = now;
   }

@@ -1,88 +1,137 @@
-import type { ByteString } from '../redact/plaintext.ts';
-import { type Endpoint, type HostPattern, hostPattern, isWildcard, matchesEndpoint } from './hosts.ts';
-import { PathPattern } from './path-pattern.ts';
-import type { Rule } from './schema.ts';
+import { type Action, type CompiledRule, loosenTool } from './compiled-rule.ts';
+import { isWildcard } from './hosts.ts';
+import type { McpMessage } from './mcp.ts';
+import type { PathPattern } from './path-pattern.ts';
+import type { HostRules } from './rule-book.ts';
 
-/** A request as rules see it: every method and path that the server could take it for. */
-export interface Action {
-  readonly methods: readonly string[];
-  readonly paths: readonly ByteString[];
-}
-
-export class CompiledRule {
-  readonly host: HostPattern;
-  readonly path: PathPattern | undefined;
-
-  constructor(
-    readonly rule: Rule,
-    readonly name: string,
-  ) {
-    this.host = hostPattern(rule.host);
-    this.path = rule.path === undefined ? undefined : new PathPattern(rule.path);
-  }
-
-  /** Without a port, a deny covers every port, and so does `*`. An allow covers 80 and 443. */
-  appliesTo(endpoint: Endpoint): boolean {
-    return matchesEndpoint(
-      this.host,
-      endpoint,
-      this.rule.action === 'deny' || this.host.host === '*' ? '*' : [80, 443],
-    );
-  }
-
-  matches({ methods, paths }: Action): boolean {
-    const listed = (method: string): boolean => this.rule.methods?.includes(method) ?? true;
-    return this.rule.action === 'deny'
-      ? methods.some(listed) && (this.path?.touches(paths) ?? true)
-      : methods.every(listed) && (this.path?.covers(paths) ?? true);
-  }
-}
+export type { Action };
 
 /** An agent's policy, narrowed to one host and port. */
-export interface HostPolicy {
-  readonly rules: readonly CompiledRule[];
+export interface HostPolicy extends HostRules {
+  readonly port: number;
   /** Whether one of the agent's secrets is bound to the host, or has it as a companion. */
   readonly connected: boolean;
   readonly default: 'allow' | 'deny';
 }
 
-export type Verdict =
-  | { readonly allowed: true; readonly by: CompiledRule | 'connected' | 'default' }
-  | { readonly allowed: false; readonly by: CompiledRule | 'default' };
+/** What must happen before a request that is allowed may go. */
+export interface Conditions {
+  /** This rule is about tools, so the request has to be decided again with the messages in its body. */
+  readonly unread?: CompiledRule;
+  /** The rules that count it. One is listed again for each further tool call that it counts. */
+  readonly limited?: readonly CompiledRule[] | undefined;
+  /** The rule that wants it approved. */
+  readonly held?: CompiledRule | undefined;
+}
 
+export type Verdict = { readonly conditions?: Conditions | undefined } & (
+  | { readonly allowed: true; readonly by: CompiledRule | 'connected' | 'default' }
+  | { readonly allowed: false; readonly by: CompiledRule | 'default' }
+);
+
+/** A batch is allowed if each of its messages is, on the conditions of them all. */
 export function decide(policy: HostPolicy, action: Action): Verdict {
-  const rule = policy.rules.find((candidate) => candidate.matches(action));
-  if (rule) return { allowed: rule.rule.action !== 'deny', by: rule };
-  if (policy.connected) return { allowed: true, by: 'connected' };
-  return { allowed: policy.default === 'allow', by: 'default' };
+  const rules = policy.index.near(action.paths);
+  return action.messages ? decideBatch(policy, rules, action, action.messages) : firstMatch(policy, rules, action);
+}
+
+function decideBatch(
+  policy: HostPolicy,
+  rules: readonly CompiledRule[],
+  action: Action,
+  messages: readonly McpMessage[],
+): Verdict {
+  const touched = rules.filter((rule) => rule.touches(action));
+  const verdicts = messages.map((message) => firstMatch(policy, touched, action, message));
+  const denial = verdicts.find(({ allowed }) => !allowed);
+  if (denial) return denial;
+  const holding = verdicts.find(({ conditions }) => conditions?.held);
+  const held = holding?.conditions?.held;
+  const limited = verdicts
+    .flatMap(({ conditions }) => conditions?.limited ?? [])
+    .filter((rule, index, all) => rule.rule.tools || all.indexOf(rule) === index);
+  return { ...(holding ?? (verdicts[0] as Verdict)), conditions: conditionsOf(limited, held) };
+}
+
+/** A rule that only touches the request decides nothing, but its approval and its limit still hold. */
+function firstMatch(policy: HostPolicy, rules: readonly CompiledRule[], action: Action, message?: McpMessage): Verdict {
+  const tool = message?.kind === 'call' ? message.tool : undefined;
+  const looseTool = tool && loosenTool(tool);
+  let held: CompiledRule | undefined;
+  let limited: CompiledRule[] | undefined;
+  /** A rule that permits some tools, and with them the session that they are called in. */
+  let opener: CompiledRule | undefined;
+  let by: CompiledRule | undefined;
+  for (const rule of rules) {
+    const { tools, action: effect } = rule.rule;
+    if (tools && !message) {
+      if (rule.touches(action)) return { allowed: true, by: rule, conditions: { unread: rule } };
+      continue;
+    }
+    if (tools && !looseTool) {
+      if (!opener && servesSession(rule, message as McpMessage) && rule.covers(action, policy.port)) opener = rule;
+      continue;
+    }
+    if (tools && !rule.touchesTool(looseTool as string) && !rule.coversTool(tool as string)) continue;
+    // Otherwise a ping, posted to any path at all, would get past the rule for that path.
+    if (opener && (opener.path || !rule.path)) break;
+    const covers = rule.covers(action, policy.port) && (!tools || rule.coversTool(tool as string));
+    if (!covers && !(rule.restricts && rule.touches(action))) continue;
+    if (effect === 'deny') return { allowed: false, by: rule };
+    if (effect === 'approve') held ??= rule;
+    if (rule.limit) limited = [...(limited ?? []), rule];
+    if (!covers) continue;
+    by = rule;
+    break;
+  }
+  const conditions = conditionsOf(limited, held);
+  by ??= opener;
+  if (by) return { allowed: true, by, conditions };
+  if (policy.connected) return { allowed: true, by: 'connected', conditions };
+  return { allowed: policy.default === 'allow', by: 'default', conditions };
+}
+
+/** A request with no body could be any REST call, so it counts only where the rule names the server's one path. */
+function servesSession({ rule }: CompiledRule, { kind }: McpMessage): boolean {
+  return kind === 'list' || kind === 'session' || (kind === 'none' && rule.path?.includes('*') === false);
+}
+
+const conditionsOf = (limited: CompiledRule[] | undefined, held: CompiledRule | undefined): Conditions | undefined =>
+  limited?.length || held ? { limited, held } : undefined;
+
+/** Whether a call of this tool, posted to these paths, would be refused. */
+export function deniesTool(policy: HostPolicy, { paths }: Action, tool: string): boolean {
+  return !decide(policy, { methods: ['POST'], paths, messages: [{ kind: 'call', tool }] }).allowed;
 }
 
 /**
- * Whether some allow rule for this request also has a given quality. It need not be the first to match: a broad
- * "GET anywhere" rule above it does not take away what the operator granted for one host.
+ * Whether some rule that permits this request also has a given quality. It need not be the first to match: a broad
+ * "GET anywhere" rule above it does not take away what the operator granted for one host. But a rule with conditions
+ * lends nothing to a request that another rule has let past them.
  */
-function anyAllowRule(policy: HostPolicy, action: Action, quality: (rule: CompiledRule) => boolean): boolean {
-  return policy.rules.some((rule) => rule.rule.action !== 'deny' && quality(rule) && rule.matches(action));
+function anyAllowRule(
+  policy: HostPolicy,
+  action: Action,
+  { by }: Verdict,
+  quality: (rule: CompiledRule) => boolean,
+): boolean {
+  return policy.index
+    .near(action.paths)
+    .some(
+      (rule) =>
+        quality(rule) && (rule === by || !(rule.restricts || rule.rule.tools)) && rule.covers(action, policy.port),
+    );
 }
 
-export function allowsPrivate(policy: HostPolicy, action: Action): boolean {
-  return anyAllowRule(policy, action, ({ rule }) => rule.private === true);
+export function allowsPrivate(policy: HostPolicy, action: Action, verdict: Verdict): boolean {
+  return policy.anyPrivate && anyAllowRule(policy, action, verdict, ({ rule }) => rule.private === true);
 }
 
-export function namesHost(policy: HostPolicy, action: Action): boolean {
-  return anyAllowRule(policy, action, ({ host }) => !isWildcard(host));
+export function namesHost(policy: HostPolicy, action: Action, verdict: Verdict): boolean {
+  return anyAllowRule(policy, action, verdict, ({ host }) => !isWildcard(host));
 }
 
 /** A rule names a path when its own pattern lies inside it. `/*` happens to match, but names nothing. */
-export function namesPath(policy: HostPolicy, action: Action, named: PathPattern): boolean {
-  return anyAllowRule(policy, action, ({ path }) => path !== undefined && named.touches([path.source]));
-}
-
-/**
- * The rule under which a CONNECT is passed on undecrypted. A deny above it can hold only if requests are seen, and
- * an allow of everything above it matches first, so either has the host intercepted after all.
- */
-export function tunnelRule({ rules }: HostPolicy): CompiledRule | undefined {
-  const first = rules.find(({ rule }) => rule.action !== 'allow' || !(rule.methods || rule.path));
-  return first?.rule.action === 'tunnel' ? first : undefined;
+export function namesPath(policy: HostPolicy, action: Action, verdict: Verdict, named: PathPattern): boolean {
+  return anyAllowRule(policy, action, verdict, ({ path }) => path !== undefined && named.touches([path.source]));
 }

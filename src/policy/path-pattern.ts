@@ -8,7 +8,8 @@ export class PathPattern {
   readonly #exact: string[];
   /** A pattern may itself hold an escape such as `%2F`, and so have several readings. */
   readonly #readings: string[][];
-  readonly #loose: string[][];
+  /** The same in lower case, with no last slash. */
+  readonly looseSegments: readonly string[][];
 
   constructor(readonly source: string) {
     const bytes = toBytes(source);
@@ -16,7 +17,7 @@ export class PathPattern {
     this.narrowness = source.replaceAll('*', '').length + (source.endsWith('*') ? 0 : 0.5);
     this.#exact = compile(normalizeEscapes(bytes));
     this.#readings = readings.map(compile);
-    this.#loose = readings.map((reading) => compile(loosen(reading)));
+    this.looseSegments = readings.map((reading) => compile(loosen(reading)));
   }
 
   /** For what permits: however the server reads the path, it is inside the pattern. */
@@ -37,7 +38,7 @@ export class PathPattern {
 
   /** For what forbids: some server could read the path as inside the pattern, if only by ignoring case or a last slash. */
   touches(readings: readonly ByteString[]): boolean {
-    return readings.some((reading) => this.#loose.some((pattern) => matches(pattern, loosen(reading))));
+    return readings.some((reading) => this.looseSegments.some((pattern) => matches(pattern, loosen(reading))));
   }
 }
 
@@ -60,7 +61,7 @@ function segmentMatches(pattern: string, segment: string): boolean {
 }
 
 /** Goes back only to the last star, so a hostile path cannot make it take exponential time as it could a RegExp. */
-function wildcardMatch(
+export function wildcardMatch(
   pattern: ArrayLike<string>,
   items: ArrayLike<string>,
   star: string,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { formatHost, parseHostPattern } from './hosts.ts';
 import { climbs, readingsOf } from './path-readings.ts';
+import { RATE_LIMIT } from './rate-limit.ts';
 
 export const nameSchema = z
   .string()
@@ -41,22 +42,38 @@ export const methodSchema = z
 const choice = <const Words extends readonly [string, ...string[]]>(words: Words) =>
   z.string().toLowerCase().pipe(z.enum(words));
 
+const LIMIT_FORM = 'a limit is N/second, N/minute, N/hour or N/day, such as 60/minute';
+
+const limitSchema = z
+  .string(LIMIT_FORM)
+  .toLowerCase()
+  .overwrite((text) => text.replace(/ ?\/ ?/, '/'))
+  .regex(RATE_LIMIT, LIMIT_FORM);
+
+const toolSchema = z.string().trim().min(1).max(256);
+
 export const ruleSchema = z
   .strictObject({
     name: z.string().min(1).max(128).optional(),
     host: hostSchema,
     methods: z.array(methodSchema).min(1).optional(),
     path: pathSchema.optional(),
-    action: choice(['allow', 'deny', 'tunnel']),
+    tools: z.array(toolSchema).min(1).max(1000).optional(),
+    action: choice(['allow', 'deny', 'approve', 'tunnel']),
+    limit: limitSchema.optional(),
     private: z.boolean().optional(),
   })
   .refine((rule) => !(rule.private && /^\*(:|$)/.test(rule.host)), {
     path: ['private'],
     error: 'private addresses are allowed host by host, not for "*"',
   })
-  .refine((rule) => rule.action !== 'tunnel' || !(rule.methods || rule.path), {
+  .refine((rule) => rule.action !== 'tunnel' || !(rule.methods || rule.path || rule.tools), {
     path: ['action'],
-    error: 'a tunnel is not decrypted, so its rule cannot name methods or a path',
+    error: 'a tunnel is not decrypted, so its rule cannot name methods, a path or tools',
+  })
+  .refine((rule) => rule.action !== 'deny' || rule.limit === undefined, {
+    path: ['limit'],
+    error: 'a deny lets nothing through to count; use "action: allow" with the limit',
   });
 
 export const MAX_RULES = 10_000;

@@ -1,5 +1,7 @@
+import type { Readable } from 'node:stream';
 import { Refusal } from '../errors.ts';
 import type { BufferedBody } from '../inject/request.ts';
+import type { ByteString } from '../redact/plaintext.ts';
 import type { Exchange } from './exchange.ts';
 import type { CheckedRequest } from './read-call.ts';
 import { malformed } from './refusals.ts';
@@ -11,19 +13,26 @@ export function bodyFormat({ noted }: CheckedRequest): BufferedBody['format'] | 
   return /^[\w.-]+\/([\w.-]+\+)?json\b/i.test(type) ? 'json' : undefined;
 }
 
-/** Reads the whole body within the limits, or refuses the call. One that is read `forFields` must be legible. */
-export function bufferBody(
-  exchange: Exchange,
-  request: CheckedRequest,
-  forFields: boolean,
-  done: (body: BufferedBody) => void,
-): void {
+/** Why a body cannot be searched for slots or signed. One that is read `forFields` must be legible. */
+export function unfitForSlots({ noted }: CheckedRequest, forFields: boolean): Refusal | undefined {
+  if (forFields && noted.has('content-encoding')) return COMPRESSED;
+  // A server that reads another of the types would find the key in a field that is no slot.
+  return noted.get('content-type')?.includes(',') ? malformed('there is more than one Content-Type') : undefined;
+}
+
+export const withBody = (request: CheckedRequest, text: ByteString): CheckedRequest => ({
+  ...request,
+  body: { format: bodyFormat(request) ?? 'form', text },
+});
+
+/**
+ * Reads the whole body within the limits, once, or refuses the call. That alone does not open it to slots: a file
+ * upload that is read for approval must not have a key written into it.
+ */
+export function readBody(exchange: Exchange, request: CheckedRequest, done: (body: ByteString) => void): void {
+  if (exchange.body !== undefined) return done(exchange.body);
   const limit = exchange.limits.bufferedBodyBytes;
   if (Number(request.noted.get('content-length')) > limit) return exchange.refuse(tooLarge(limit));
-  if (forFields && request.noted.has('content-encoding')) return exchange.refuse(COMPRESSED);
-  // A server that reads another of the types would find the key in a field that is no slot.
-  if (request.noted.get('content-type')?.includes(','))
-    return exchange.refuse(malformed('there is more than one Content-Type'));
 
   const chunks: string[] = [];
   let size = 0;
@@ -35,8 +44,10 @@ export function bufferBody(
     else chunks.push(chunk.toString('latin1'));
   };
   const finish = (): void => {
-    const format = bodyFormat(request) ?? 'form';
-    if (!exchange.closed) exchange.guard(() => done({ format, text: chunks.join('') }));
+    if (exchange.closed) return;
+    const body = chunks.splice(0).join('');
+    exchange.body = body;
+    exchange.guard(() => done(body));
   };
   const body = exchange.call.upgrade ? undefined : exchange.call.body();
   if (body && !Buffer.isBuffer(body)) body.on('data', collect).on('end', finish);
@@ -46,11 +57,17 @@ export function bufferBody(
   }
 }
 
+/** The body as the agent sent it, whether or not it has been read. */
+export function untouchedBody({ body, call }: Exchange): Buffer | Readable | undefined {
+  if (body === undefined) return call.body();
+  return body === '' ? undefined : Buffer.from(body, 'latin1');
+}
+
 export function tooLarge(limit: number): Refusal {
   return new Refusal(
     413,
     'body_too_large',
-    `This body, chunk or message has to be read whole, to find the key's field in it or to sign it, and it is over ${limit} bytes.`,
+    `This body, chunk or message has to be read whole, to judge it, sign it or find the key's field in it, and it is over ${limit} bytes.`,
     'Send less, or ask the operator to raise the limit: standin serve --limit bufferedBodyBytes=N',
   );
 }

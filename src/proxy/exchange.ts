@@ -3,6 +3,7 @@ import { type Entry, formatId, type Outcome, type Result, type Use } from '../au
 import { type Problem, type Refusal, toProblem } from '../errors.ts';
 import { headerValues } from '../inject/request.ts';
 import type { Log } from '../log.ts';
+import type { ByteString } from '../redact/plaintext.ts';
 import type { Redactor } from '../redact/redactor.ts';
 import type { Scrubber } from '../redact/scrubber.ts';
 import type { Call, CallWatcher } from './call.ts';
@@ -50,6 +51,10 @@ export class Exchange implements CallWatcher {
   endsWithConnection = false;
   flow: Flow | undefined;
   scrubber: Scrubber | undefined;
+  /** The request's body, if it has been read whole. */
+  body: ByteString | undefined;
+  /** For the record, if nothing goes wrong. */
+  remark: string | undefined;
   /** Judges the call again after an admin change. */
   recheck: (() => void) | undefined;
   /** The API has answered 401. */
@@ -58,6 +63,8 @@ export class Exchange implements CallWatcher {
   readonly #around: Surroundings;
   readonly #startedAt = Date.now();
   #id: number | undefined;
+  /** The entry as it was recorded when the request was held. */
+  #heldAs: string | undefined;
   #holder: string | undefined;
   #memory = 0;
 
@@ -115,8 +122,23 @@ export class Exchange implements CallWatcher {
     return !this.closed;
   }
 
+  get requestId(): string {
+    return formatId(this.#id as number);
+  }
+
+  /** Opens the record early, for a request that has to wait. */
+  recordHeld(next: () => void): void {
+    this.record(next);
+    this.#heldAs = JSON.stringify(this.entry);
+  }
+
   /** Runs `next` once the entry is in the journal, and never otherwise. */
   record(next: () => void): void {
+    if (this.#heldAs !== undefined) {
+      if (this.#heldAs === JSON.stringify(this.entry)) return next();
+      const reason = 'Its rule or the version of its key changed while it was held, so it goes on in a new record.';
+      this.#around.audit.end(this.#id as number, { outcome: 'aborted', unsent: true, reason });
+    }
     this.#id = this.#around.audit.begin(this.entry, (error) => {
       if (error) this.refuse(AUDIT_UNAVAILABLE);
       else if (!this.closed) this.guard(next);
@@ -221,7 +243,7 @@ export class Exchange implements CallWatcher {
       status,
       ms: Date.now() - this.#startedAt,
       code: problem?.code,
-      reason: problem?.message,
+      reason: problem?.message ?? this.remark,
       fix: problem?.fix,
       unsent: this.sent ? undefined : true,
       echoed: this.scrubber?.echoed && [...this.scrubber.echoed],

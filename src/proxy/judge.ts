@@ -1,8 +1,15 @@
+import type { Mint } from '../catalog/catalog.ts';
 import type { Refusal } from '../errors.ts';
 import { type AwsPlan, planAws, type Signing } from '../inject/aws/plan.ts';
 import { type Edit, planInjection } from '../inject/plan.ts';
-import type { AgentRequest } from '../inject/request.ts';
-import { allowsPrivate, decide, namesHost, namesPath, tunnelRule } from '../policy/decide.ts';
+import type { Action, CompiledRule } from '../policy/compiled-rule.ts';
+import { allowsPrivate, type Conditions, decide, namesHost, namesPath, type Verdict } from '../policy/decide.ts';
+import { Illegible, readMessages } from '../policy/mcp.ts';
+import type { ByteString } from '../redact/plaintext.ts';
+import { bodyFormat } from './buffer-body.ts';
+import { unjudgeable, unseenMessages } from './condition-refusals.ts';
+import { NO_SUCH_PAGE } from './directory.ts';
+import type { CheckedRequest } from './read-call.ts';
 import {
   blockedByDefault,
   blockedByRule,
@@ -22,39 +29,55 @@ export interface Permit {
   readonly allowPrivate: boolean;
   /** Trusted for this request beside the machine's roots. */
   readonly ca: string | undefined;
-  /** For a request to a secret's token URL: the body is needed first, and then this is the whole reply. */
-  readonly tokenReply?: 'after body' | { readonly json: string };
+  readonly conditions: Conditions | undefined;
+  /** Standin's own answer, in JSON. The request goes nowhere. */
+  readonly reply?: string | undefined;
   readonly signing?: Signing | undefined;
-  /** The request may go only once it has been judged again with its body. */
-  readonly needsBody?: boolean | undefined;
+  /** The request may go only once it has been judged again with its body, which is to be searched or only signed. */
+  readonly needsBody?: 'fields' | 'bytes' | undefined;
 }
 
 export type Judgement = Permit | { readonly refusal: Refusal; readonly rule: string | undefined };
 
+const ANSWERED: Verdict = { allowed: true, by: 'default' };
+
 /** Whether a request may go, and with which secrets. Pure: the same route and request always get the same answer. */
-export function judge(route: Route, request: AgentRequest, secure: boolean): Judgement {
-  const { policy, credentials } = route;
+export function judge(route: Route, request: CheckedRequest): Judgement {
+  const { policy, directory } = route;
   if (request.methods[0] === 'CONNECT') {
-    const by = tunnelRule(policy);
-    return by ? permit(route, request, by.name, []) : { rule: undefined, refusal: tunnelWithdrawn(route) };
+    const by = policy.tunnel;
+    if (!by) return { rule: undefined, refusal: tunnelWithdrawn(route) };
+    return permit(route, request, { allowed: true, by, conditions: by.limit && { limited: [by] } }, []);
+  }
+  if (directory !== undefined) {
+    if (request.methods[0] !== 'GET' || request.path !== '/services') return { rule: undefined, refusal: NO_SUCH_PAGE };
+    return { ...permit(route, request, ANSWERED, []), reply: directory };
   }
   const verdict = decide(policy, request);
-  const rule = typeof verdict.by === 'object' ? verdict.by.name : undefined;
-  if (!verdict.allowed && verdict.by !== 'default') return { rule, refusal: blockedByRule(route, verdict.by) };
+  if (!verdict.allowed && verdict.by !== 'default')
+    return { rule: ruleOf(verdict), refusal: blockedByRule(route, verdict.by) };
+  const watching = verdict.conditions?.unread ?? verdict.conditions?.held;
+  if (watching && request.webSocket) return { rule: watching.name, refusal: unseenMessages(watching) };
 
-  // A tunnelled host is never injected, also when a call arrives as a plain request, or is intercepted for the sake of a deny rule.
-  if (typeof verdict.by === 'object' && verdict.by.rule.action === 'tunnel') return permit(route, request, rule, []);
+  // A tunnelled host is never injected, also when a call arrives as a plain request, or is intercepted for the sake of a rule above.
+  if (typeof verdict.by === 'object' && verdict.by.rule.action === 'tunnel') return permit(route, request, verdict, []);
 
   if (route.tokenEndpoints.length > 0 && isTokenRequest(route.tokenEndpoints, request)) {
-    const json = placeholderToken(route.tokenEndpoints, request);
-    if (json || !request.body)
-      return { ...permit(route, request, rule, []), tokenReply: json ? { json } : 'after body' };
+    const reply = placeholderToken(route.tokenEndpoints, request);
+    if (reply) return { ...permit(route, request, verdict, []), reply, conditions: undefined };
+    if (!request.body) return { ...permit(route, request, verdict, []), needsBody: 'fields' };
   }
+  return verdict.conditions?.unread ? permit(route, request, verdict, []) : judgeSecrets(route, request, verdict);
+}
 
-  const plan: AwsPlan = (route.signs ? planAws : planInjection)(request, credentials, route.watch);
+function judgeSecrets(route: Route, request: CheckedRequest, verdict: Verdict): Judgement {
+  const { policy, credentials, watch } = route;
+  const { secure } = request;
+  const rule = ruleOf(verdict);
+  const plan: AwsPlan = (route.signs ? planAws : planInjection)(request, credentials, watch);
   if (plan.kind === 'refuse') return { rule, refusal: plan.refusal };
   // A host that the operator allowed by name may well want the word: a local model server takes any key.
-  if (plan.kind === 'unresolved' && (credentials.length > 0 || !namesHost(policy, request))) {
+  if (plan.kind === 'unresolved' && (credentials.length > 0 || !namesHost(policy, request, verdict))) {
     const wrongScheme = !secure && route.endpoint.port === 80;
     return { rule, refusal: wrongScheme ? cleartextCredential(route) : credentialNotFound(route, plan.placeholder) };
   }
@@ -65,22 +88,49 @@ export function judge(route: Route, request: AgentRequest, secure: boolean): Jud
     if (plan.signing || edits.some(({ offer }) => offer)) return { rule, refusal: cleartextCredential(route) };
     edits = [];
   }
-  const mint = route.mints.find(
-    ({ methods, path }) =>
-      (!methods || request.methods.some((method) => methods.includes(method))) &&
-      path.touches(request.paths) &&
-      !namesPath(policy, request, path),
-  );
+  const mint = unnamedMint(route, request, verdict);
   if (mint) return { rule, refusal: mintsCredential(route, mint) };
 
-  const granted = permit(route, request, rule, edits);
-  return route.signs ? { ...granted, signing: plan.signing, needsBody: plan.needsBody } : granted;
+  const granted = permit(route, request, verdict, edits);
+  const mayHoldSlot = watch.bodyFields.size > 0 && !request.body && !request.webSocket && bodyFormat(request);
+  if (mayHoldSlot) return { ...granted, needsBody: 'fields' };
+  return route.signs ? { ...granted, signing: plan.signing, needsBody: plan.needsBody ? 'bytes' : undefined } : granted;
 }
 
-function permit(route: Route, request: AgentRequest, rule: string | undefined, edits: readonly Edit[]): Permit {
+/** The call that issues a credential which this request could be, unless a rule names it. */
+export function unnamedMint({ mints, policy }: Route, action: Action, verdict: Verdict): Mint | undefined {
+  return mints.find(
+    ({ methods, path }) =>
+      (!methods || action.methods.some((method) => methods.includes(method))) &&
+      path.touches(action.paths) &&
+      !namesPath(policy, action, verdict, path),
+  );
+}
+
+export function withMessages(request: CheckedRequest, body: ByteString, rule: CompiledRule): CheckedRequest | Refusal {
+  const messages = readMessages(request.methods, request.noted, body);
+  return messages instanceof Illegible ? unjudgeable(rule, messages.message) : { ...request, messages };
+}
+
+export const toolsIn = ({ messages = [] }: Action): string[] =>
+  messages.flatMap((message) => (message.kind === 'call' ? message.tool : []));
+
+export const secretsIn = ({ edits }: Permit): string[] => [...new Set(edits.map(({ credential }) => credential.name))];
+
+export const ruleOf = ({ allowed, by, conditions }: Verdict): string | undefined =>
+  (allowed ? conditions?.held?.name : undefined) ?? (typeof by === 'object' ? by.name : undefined);
+
+function permit(route: Route, request: CheckedRequest, verdict: Verdict, edits: readonly Edit[]): Permit {
   const allowPrivate =
-    route.credentials.some((credential) => credential.allowPrivate) || allowsPrivate(route.policy, request);
-  return { rule, route, edits, allowPrivate, ca: trustedCa(route, edits) };
+    route.credentials.some((credential) => credential.allowPrivate) || allowsPrivate(route.policy, request, verdict);
+  return {
+    rule: ruleOf(verdict),
+    route,
+    edits,
+    allowPrivate,
+    ca: trustedCa(route, edits),
+    conditions: verdict.conditions,
+  };
 }
 
 /** A secret goes only to a server that its own CA vouches for. Another secret's CA must not widen it. */

@@ -15,7 +15,7 @@ export const DEFAULT_LIMITS = {
   streamsPerConnection: 1000,
   idleUpstreamConnections: 1024,
   headerBytes: 64 * 1024,
-  /** One request body that has to be read whole because it may hold a slot. */
+  /** One request body that has to be read whole because it may hold a slot, call a tool or need approval. */
   bufferedBodyBytes: 8 * MiB,
   /** One WebSocket message, or one compressed gRPC message, on a host with a secret. */
   messageBytes: 64 * MiB,
@@ -39,6 +39,10 @@ export const DEFAULT_LIMITS = {
   idleStreamSeconds: 3600,
   /** No byte either way after one side has closed. */
   halfCloseSeconds: 30,
+  /** Requests that wait for approval, and how long each may. */
+  heldRequests: 1024,
+  heldRequestsPerAgent: 64,
+  approvalSeconds: 180,
   /** How long a stop waits for requests to finish. */
   drainSeconds: 30,
 };

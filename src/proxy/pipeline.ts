@@ -1,16 +1,17 @@
-import type { Use } from '../audit/record.ts';
 import { Refusal } from '../errors.ts';
 import { applyEdits } from '../inject/apply.ts';
 import type { Edit } from '../inject/plan.ts';
 import { withoutHeaders } from '../inject/request.ts';
-import { placeOf } from '../inject/slots.ts';
 import { Scrubber } from '../redact/scrubber.ts';
 import { signOutbound } from './aws-signing.ts';
 import { Batch } from './batch.ts';
-import { bodyFormat, bufferBody, tooLarge } from './buffer-body.ts';
+import { readBody, tooLarge, unfitForSlots, untouchedBody, withBody } from './buffer-body.ts';
 import type { Call } from './call.ts';
+import { type Case, useOf } from './case.ts';
+import { newCondition } from './condition-refusals.ts';
 import { Exchange, type Surroundings } from './exchange.ts';
 import { FairShare } from './fair-share.ts';
+import type { Gate } from './gate.ts';
 import { identify, tokenDigestIn } from './identify.ts';
 import { judge, type Permit } from './judge.ts';
 import { doubt, renewalFor } from './leases.ts';
@@ -18,16 +19,9 @@ import { type CheckedRequest, checkRequest, findLeak } from './read-call.ts';
 import { grantRevoked, keyCompromised, VALUE_BEING_RENEWED, verifiedByAnotherCa } from './refusals.ts';
 import { withReadableOffers } from './reply/decoder.ts';
 import { Relay } from './reply/relay.ts';
+import { hidingFor } from './reply/tool-filter.ts';
 import type { Snapshot } from './snapshot.ts';
 import type { Pool } from './upstream/pool.ts';
-
-/** A call that has been read, and what it has been given so far. */
-interface Case {
-  readonly exchange: Exchange;
-  readonly token: string;
-  request: CheckedRequest;
-  edits: readonly Edit[];
-}
 
 /**
  * The one way through the proxy: identify, decide, record, inject, forward, scrub, record the outcome.
@@ -36,6 +30,7 @@ interface Case {
 export class Pipeline {
   readonly #around: Surroundings;
   readonly #pool: Pool;
+  readonly #gate: Gate;
   #snapshot: Snapshot;
   readonly #share = new FairShare();
   readonly #arrivals = new Batch<Exchange>((exchanges) => {
@@ -44,9 +39,10 @@ export class Pipeline {
     this.#around.audit.flush();
   });
 
-  constructor(around: Surroundings, pool: Pool, snapshot: Snapshot) {
+  constructor(around: Surroundings, pool: Pool, gate: Gate, snapshot: Snapshot) {
     this.#around = around;
     this.#pool = pool;
+    this.#gate = gate;
     this.#snapshot = snapshot;
   }
 
@@ -81,7 +77,7 @@ export class Pipeline {
     entry.leaked = leak?.owners;
     const request = checkRequest(call, leak?.target ?? target, leak?.headers ?? call.headers);
     if (request instanceof Refusal) return exchange.refuse(request);
-    const open: Case = { exchange, token, request, edits: [] };
+    const open: Case = { exchange, token, request, edits: [], cleared: false };
     exchange.recheck = () => this.#recheck(open);
     this.#decide(open);
   }
@@ -90,16 +86,17 @@ export class Pipeline {
     const { exchange, request } = open;
     const permit = this.#permit(open, request);
     if (!permit) return;
-    const { watch, echoes } = permit.route;
-    const mayHoldSlot = watch.bodyFields.size > 0 && !request.body && !exchange.call.upgrade && bodyFormat(request);
-    if (mayHoldSlot || permit.needsBody || permit.tokenReply === 'after body') {
-      return bufferBody(exchange, request, Boolean(mayHoldSlot) || !permit.needsBody, (body) => {
-        open.request = { ...request, body };
+    const { route, needsBody, reply, conditions } = permit;
+    if (needsBody) {
+      const unfit = unfitForSlots(request, needsBody === 'fields');
+      if (unfit) return exchange.refuse(unfit);
+      return readBody(exchange, request, (body) => {
+        open.request = withBody(request, body);
         this.#decide(open);
       });
     }
-    const { tokenReply } = permit;
-    if (tokenReply) return exchange.record(() => exchange.answer(tokenReply.json));
+    if (reply) return exchange.record(() => exchange.answer(reply));
+    if (conditions && !this.#gate.passes(open, permit, conditions, () => this.#decide(open))) return;
     const renewal = renewalFor(permit.edits);
     if (renewal)
       return void renewal.then((failure) =>
@@ -107,8 +104,9 @@ export class Pipeline {
       );
 
     open.edits = permit.edits;
+    open.cleared = true;
     exchange.entry.uses = permit.edits.map(useOf);
-    if (echoes && exchange.call.upgrade !== 'tunnel') exchange.scrubber = new Scrubber(echoes);
+    if (route.echoes && exchange.call.upgrade !== 'tunnel') exchange.scrubber = new Scrubber(route.echoes);
     exchange.record(() => this.#forward(open, permit));
   }
 
@@ -116,7 +114,7 @@ export class Pipeline {
   #permit({ exchange, token }: Case, request: CheckedRequest): Permit | undefined {
     const { agent, refusal } = identify(this.#snapshot, token, true);
     if (refusal) return void exchange.refuse(refusal);
-    const judgement = judge(this.#snapshot.route(agent, request.endpoint), request, request.secure);
+    const judgement = judge(this.#snapshot.route(agent, request.endpoint), request);
     exchange.entry.rule = judgement.rule;
     return judgement.refusal ? void exchange.refuse(judgement.refusal) : judgement;
   }
@@ -124,13 +122,15 @@ export class Pipeline {
   #forward(open: Case, { edits, allowPrivate, ca, route, signing }: Permit): void {
     const { exchange, request } = open;
     const { call } = exchange;
-    const webSocket = call.upgrade === 'websocket';
+    const { webSocket } = request;
+    const hiding = request.messages && hidingFor(request, () => this.#snapshot.latest(route));
     const swapsMessages = webSocket && route.watch.messageFields.size > 0;
     if (edits.some(({ credential }) => credential.lease)) exchange.onRejected = () => doubt(edits);
     const relay = new Relay(
       exchange,
       edits.some(({ credential }) => !credential.passCookies),
       swapsMessages ? (payload, isText) => (isText ? this.#swapMessage(open, payload, ca) : payload) : undefined,
+      hiding,
     );
     exchange.flow = relay;
     const destination = {
@@ -144,14 +144,14 @@ export class Pipeline {
 
     const message = applyEdits(request, edits);
     const { path, query, headers, body } = message;
-    const offered = exchange.scrubber ? withReadableOffers(headers, request.noted) : headers;
+    const offered = exchange.scrubber || hiding ? withReadableOffers(headers, request.noted) : headers;
     const outbound = {
       protocol: call.version === '2' ? 'h2' : 'http/1.1',
       webSocket,
       method: call.method,
       target: query === undefined ? path : `${path}?${query}`,
       headers: body ? withoutHeaders(offered, ['content-length']) : offered,
-      body: body ? Buffer.from(body.text, 'latin1') : call.body(),
+      body: body ? Buffer.from(body.text, 'latin1') : untouchedBody(exchange),
     } as const;
     const signed = signing ? signOutbound(outbound, message, signing, exchange) : outbound;
     if (signed instanceof Refusal) return exchange.refuse(signed);
@@ -180,8 +180,11 @@ export class Pipeline {
 
   #recheck(open: Case): void {
     const { exchange, edits } = open;
-    const route = this.#permit(open, open.request)?.route;
-    if (!route) return;
+    const permit = this.#permit(open, open.request);
+    if (!permit) return;
+    const { route, conditions } = permit;
+    const unmet = conditions?.unread ?? (open.approvedFor ? undefined : conditions?.held);
+    if (unmet && open.cleared) return exchange.refuse(newCondition(unmet));
     // A plain placeholder may now mean another secret, and still this stream runs on the one that was taken away.
     const lost = edits.find(({ credential }) => !route.credentials.some(({ name }) => name === credential.name));
     if (lost) return exchange.refuse(grantRevoked(route, lost.credential.name));
@@ -196,9 +199,3 @@ export class Pipeline {
     if (exchange.scrubber && route.echoes) exchange.scrubber.matcher = route.echoes;
   }
 }
-
-const useOf = ({ credential, slot }: Edit): Use => ({
-  secret: credential.name,
-  version: credential.version,
-  slot: placeOf(slot),
-});

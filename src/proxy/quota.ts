@@ -1,7 +1,7 @@
 import { Refusal } from '../errors.ts';
 import type { Limits } from './limits.ts';
 
-type Shared = 'connections' | 'streams' | 'memoryBytes';
+type Shared = 'connections' | 'streams' | 'memoryBytes' | 'heldRequests';
 
 /** Something finite that agents share, with a bound for each agent and one for all. */
 export class Quota {

@@ -1,4 +1,5 @@
 import type { Refusal } from '../errors.ts';
+import { formFields } from '../inject/fields.ts';
 import { AMBIGUOUS_PATH } from '../inject/plan.ts';
 import { type AgentRequest, listItems, type RawHeaders, withoutHeaders } from '../inject/request.ts';
 import { type Endpoint, formatHost, parseEndpoint } from '../policy/hosts.ts';
@@ -22,13 +23,18 @@ export interface Target {
 export interface CheckedRequest extends AgentRequest {
   readonly endpoint: Endpoint;
   readonly secure: boolean;
+  readonly webSocket: boolean;
   readonly noted: ReadonlyMap<string, string>;
 }
 
 const ABSOLUTE_FORM = /^http(s?):\/\/([^/?#]*)(.*)$/is;
 const METHOD_OVERRIDES = ['x-http-method-override', 'x-http-method', 'x-method-override'];
+const METHOD_PARAMETERS = new Set(['_method']);
 
-export function parseTarget({ target, tunnel, upgrade }: Call): Target {
+/** All that is read of a call before it is judged. */
+export type CallHead = Pick<Call, 'tunnel' | 'version' | 'upgrade' | 'method' | 'target'>;
+
+export function parseTarget({ target, tunnel, upgrade }: CallHead): Target {
   if (upgrade === 'tunnel') return { endpoint: parseEndpoint(target), secure: false, path: '', query: undefined };
   let { endpoint, secure = false } = tunnel ?? {};
   let rest = target;
@@ -69,7 +75,7 @@ export function findLeak(known: Matcher, target: Target, headers: RawHeaders): L
   return scrubber.echoed && { owners: [...scrubber.echoed], target: blanked, headers: blankedHeaders };
 }
 
-export function checkRequest(call: Call, target: Target, rawHeaders: RawHeaders): CheckedRequest | Refusal {
+export function checkRequest(call: CallHead, target: Target, rawHeaders: RawHeaders): CheckedRequest | Refusal {
   const { endpoint, secure, path, query } = target;
   if (!endpoint)
     return malformed('the request line needs a full http or https URL with a valid host, or a CONNECT before it');
@@ -77,6 +83,7 @@ export function checkRequest(call: Call, target: Target, rawHeaders: RawHeaders)
     return {
       endpoint,
       secure,
+      webSocket: false,
       noted: new Map(),
       methods: ['CONNECT'],
       paths: ['/'],
@@ -115,7 +122,14 @@ export function checkRequest(call: Call, target: Target, rawHeaders: RawHeaders)
   for (const name of METHOD_OVERRIDES) {
     if (noted.has(name)) methods.push(...listItems(noted.get(name) as string).map((method) => method.toUpperCase()));
   }
-  return { endpoint, secure, noted, methods, paths, path, query, headers, body: undefined };
+  if (call.method === 'POST' && query !== undefined && /[_%]/.test(query)) methods.push(...overridesIn(query));
+  const webSocket = call.upgrade === 'websocket';
+  return { endpoint, secure, webSocket, noted, methods, paths, path, query, headers, body: undefined };
+}
+
+/** Laravel, Symfony and Express can take the method of a POST from its query. */
+export function overridesIn(query: ByteString): string[] {
+  return [...new Set(formFields(query, METHOD_PARAMETERS).flatMap(({ value }) => value?.trim().toUpperCase() || []))];
 }
 
 function sameEndpoint(a: Endpoint | undefined, b: Endpoint): boolean {

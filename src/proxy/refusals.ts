@@ -1,7 +1,7 @@
 import { type Mint, servicesAt } from '../catalog/catalog.ts';
 import { type Problem, Refusal } from '../errors.ts';
 import type { Placeholder } from '../inject/placeholders.ts';
-import type { CompiledRule } from '../policy/decide.ts';
+import type { CompiledRule } from '../policy/compiled-rule.ts';
 import { type Endpoint, formatHost, isLoopbackName } from '../policy/hosts.ts';
 import { percentEncode } from '../redact/escapes.ts';
 import { toBytes } from '../redact/plaintext.ts';
@@ -19,7 +19,7 @@ export function renderRefusal(
   redactor: Redactor,
   grpc = false,
 ): { headers: string[]; body: Buffer } {
-  const { status, code, message, fix, retriable } = problem;
+  const { status, code, message, fix, retriable, extras } = problem;
   if (grpc) {
     // A gRPC client would read a JSON body as a broken message, and show that in place of the reason.
     const text = percentEncode(toBytes(redactor.mask(`${code}: ${message} Fix: ${fix}`)), /[^ -$&-~]/g);
@@ -31,13 +31,15 @@ export function renderRefusal(
   }
   // git and others answer the challenge on the same connection, and some cannot skip a body to do so.
   const body = Buffer.from(
-    status === 407 ? '' : `${redactor.stringify({ error: code, message, fix, retriable, request_id: requestId })}\n`,
+    status === 407
+      ? ''
+      : `${redactor.stringify({ error: code, message, fix, retriable, request_id: requestId, ...extras?.fields })}\n`,
   );
   const headers = ['X-Standin-Error', code, 'X-Standin-Request-Id', requestId, 'Content-Length', String(body.length)];
   headers.push(
     ...(status === 407 ? ['Proxy-Authenticate', 'Basic realm="Standin"'] : ['Content-Type', 'application/json']),
   );
-  if (retriable) headers.push('Retry-After', '1');
+  if (retriable) headers.push('Retry-After', String(extras?.retryAfter ?? 1));
   return { headers, body };
 }
 
@@ -129,7 +131,11 @@ export function credentialNotFound(route: Route, placeholder: Placeholder): Refu
   );
   const withheld = meant.find(({ name }) => !credentials.some((credential) => credential.name === name));
   if (withheld) {
-    const state = withheld.disabled ? 'is disabled' : `is not granted to agent "${agent.name}"`;
+    const until = agent.grants.find(({ secret }) => secret === withheld.name)?.expiresAt;
+    const ungranted = until
+      ? `was granted to agent "${agent.name}" until ${until}`
+      : `is not granted to agent "${agent.name}"`;
+    const state = withheld.disabled ? 'is disabled' : ungranted;
     return refusal(`Secret "${withheld.name}" ${state}.`, enableCommand(agent.name, withheld));
   }
   if (meant[0]) {

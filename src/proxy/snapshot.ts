@@ -5,20 +5,26 @@ import { kindOf } from '../credentials/kinds.ts';
 import type { Credential } from '../inject/credential.ts';
 import { Watchlist } from '../inject/offers.ts';
 import { BUILTIN_POLICIES } from '../policy/builtin.ts';
-import { CompiledRule, type HostPolicy } from '../policy/decide.ts';
+import type { HostPolicy } from '../policy/decide.ts';
 import { type Endpoint, hostPattern, matchesEndpoint, parseEndpoint, patternHostsFor } from '../policy/hosts.ts';
-import type { Rule } from '../policy/schema.ts';
+import { RuleBook } from '../policy/rule-book.ts';
+import type { Policy } from '../policy/schema.ts';
 import { Matcher } from '../redact/matcher.ts';
 import { Plaintext } from '../redact/plaintext.ts';
 import { credentialOf } from '../vault/credential-of.ts';
-import { type Agent, currentVersion, type Secret, type State } from '../vault/model.ts';
+import { type Agent, currentVersion, endOf, liveGrants, type Secret, type State } from '../vault/model.ts';
 import type { Vault } from '../vault/vault.ts';
+import { directoryOf, OWN_HOST } from './directory.ts';
 import type { TokenEndpoint } from './token-exchange.ts';
 
 /** All that one agent's requests to one host and port are judged by. */
 export interface Route {
   readonly agent: Agent;
   readonly endpoint: Endpoint;
+  /** When the first of the grants that it was built from expires. */
+  readonly staleAt: number | undefined;
+  /** Only at Standin's own name: the agent's services, in JSON. */
+  readonly directory: string | undefined;
   readonly policy: HostPolicy;
   /** Every secret bound here, whether or not this agent may use it. */
   readonly bound: readonly Secret[];
@@ -34,6 +40,7 @@ export interface Route {
 }
 
 const MAX_CACHED = 16_384;
+const NOTHING: Policy = { name: 'nothing', default: 'deny', rules: [] };
 
 /** One unchanging view of the vault. Its indexes and routes are worked out on first use. */
 export class Snapshot {
@@ -45,10 +52,10 @@ export class Snapshot {
   #agentsByToken: Map<string, Agent> | undefined;
   #secretsByHost: Map<string, Secret[]> | undefined;
 
-  constructor(vault: Vault, keeper: Keeper) {
+  constructor(vault: Vault, keeper: Keeper, state: State = vault.state) {
     this.#keeper = keeper;
     this.#vault = vault;
-    this.#state = vault.state;
+    this.#state = state;
   }
 
   agentWith(tokenDigest: string): Agent | undefined {
@@ -59,15 +66,35 @@ export class Snapshot {
   }
 
   route(agent: Agent, endpoint: Endpoint): Route {
-    return cached(this.#routes, `${agent.name} ${endpoint.host} ${endpoint.port}`, () =>
-      this.#buildRoute(agent, endpoint),
-    );
+    const key = `${agent.name} ${endpoint.host} ${endpoint.port}`;
+    const known = this.#routes.get(key);
+    if (known && (known.staleAt === undefined || Date.now() < known.staleAt)) return known;
+    this.#routes.delete(key);
+    return cached(this.#routes, key, () => this.#buildRoute(agent, endpoint));
+  }
+
+  /** What a route from an older snapshot has become. */
+  latest(route: Route): Route {
+    const agent = this.#state.agent.get(route.agent.name);
+    return agent ? this.route(agent, route.endpoint) : route;
+  }
+
+  rulesOf(agent: Agent): RuleBook {
+    return RuleBook.of(this.#policyOf(agent), agent.allow);
+  }
+
+  #policyOf({ policy }: Agent): Policy {
+    return this.#state.policy.get(policy) ?? BUILTIN_POLICIES.get(policy) ?? NOTHING;
   }
 
   #buildRoute(agent: Agent, endpoint: Endpoint): Route {
-    const bound = this.#boundTo(endpoint);
+    // No rule or secret applies to Standin's own name, so not even a tunnel to `*` has it resolved.
+    const isOwn = endpoint.host === OWN_HOST;
+    const bound = isOwn ? [] : this.#boundTo(endpoint);
     const isBound = new Set(bound);
-    const granted = agent.grants
+    const grants = liveGrants(agent);
+    const staleAt = grants.reduce((first, grant) => Math.min(first, endOf(grant)), Number.POSITIVE_INFINITY);
+    const granted = grants
       .flatMap(({ secret }) => this.#state.secret.get(secret) ?? [])
       .filter(({ disabled }) => !disabled);
     const usable = granted.filter((secret) => isBound.has(secret));
@@ -75,15 +102,16 @@ export class Snapshot {
     const isCompanion = this.#servicesOf(granted).some(({ companions }) =>
       companions.some((host) => matchesEndpoint(hostPattern(host), endpoint)),
     );
-    const policy = this.#state.policy.get(agent.policy) ?? BUILTIN_POLICIES.get(agent.policy);
-    const rules = [...compile(policy?.rules ?? [], agent.policy), ...compile(agent.allow, 'agent allow')];
     return {
       agent,
       endpoint,
+      staleAt: Number.isFinite(staleAt) ? staleAt : undefined,
+      directory: isOwn ? directoryOf(this.#state, agent, granted) : undefined,
       policy: {
-        rules: rules.filter((rule) => rule.appliesTo(endpoint)),
+        ...(isOwn ? RuleBook.of(NOTHING) : this.rulesOf(agent)).at(endpoint),
+        port: endpoint.port,
         connected: usable.length > 0 || isCompanion,
-        default: policy?.default ?? 'deny',
+        default: this.#policyOf(agent).default,
       },
       bound,
       credentials,
@@ -133,16 +161,7 @@ function tokenEndpointOf({ name, source }: Secret, endpoint: Endpoint): TokenEnd
 }
 
 /** Stored records never change, so what is derived from one outlives the snapshot. */
-const compiledRules = new WeakMap<readonly Rule[], CompiledRule[]>();
 const hostKeys = new WeakMap<Secret, string[]>();
-
-function compile(rules: readonly Rule[], owner: string): CompiledRule[] {
-  const compiled =
-    compiledRules.get(rules) ??
-    rules.map((rule, index) => new CompiledRule(rule, rule.name ?? `${owner} #${index + 1}`));
-  compiledRules.set(rules, compiled);
-  return compiled;
-}
 
 function indexByHost(secrets: Iterable<Secret>): Map<string, Secret[]> {
   const index = new Map<string, Secret[]>();

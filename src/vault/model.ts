@@ -63,7 +63,16 @@ export interface Secret extends SecretSettings {
 export interface Grant {
   readonly secret: string;
   readonly grantedAt: string;
+  readonly expiresAt?: string | undefined;
 }
+
+/** In milliseconds since 1970. */
+export const endOf = ({ expiresAt }: Grant): number =>
+  expiresAt === undefined ? Number.POSITIVE_INFINITY : Date.parse(expiresAt);
+
+/** An expired grant stays in the vault, so that refusals and `agent show` can say what became of it. */
+export const liveGrants = ({ grants }: Agent, now: number = Date.now()): Grant[] =>
+  grants.filter((grant) => endOf(grant) > now);
 
 export interface Agent {
   readonly name: string;

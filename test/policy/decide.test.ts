@@ -1,17 +1,16 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { BUILTIN_POLICIES } from '../../src/policy/builtin.ts';
-import { CompiledRule, decide } from '../../src/policy/decide.ts';
+import { decide } from '../../src/policy/decide.ts';
 import { PathPattern } from '../../src/policy/path-pattern.ts';
 import { readingsOf } from '../../src/policy/path-readings.ts';
+import { RuleBook } from '../../src/policy/rule-book.ts';
 
 function allows({ rules = [], ...policy }, line, port = 443) {
   const [method, path] = line.split(' ');
-  const here = rules
-    .map((rule) => new CompiledRule({ host: 'acme.test', ...rule }, 'rule'))
-    .filter((rule) => rule.appliesTo({ host: 'acme.test', port }));
+  const book = RuleBook.of({ name: 'test', rules: rules.map((rule) => ({ host: 'acme.test', ...rule })) });
   const paths = readingsOf(path);
-  const narrowed = { connected: false, default: 'deny', ...policy, rules: here };
+  const narrowed = { connected: false, default: 'deny', ...policy, ...book.at({ host: 'acme.test', port }), port };
   return paths !== undefined && decide(narrowed, { methods: [method], paths }).allowed;
 }
 

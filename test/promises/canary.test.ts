@@ -65,6 +65,8 @@ test('on every error path of the proxy, the key is in no reply, no log line and 
   const { host: adminHost } = new URL(server.adminUrl);
   await applyPolicy(admin, [
     { host: api.host, path: '/denied/*', action: 'deny' },
+    { host: api.host, path: '/held/*', action: 'approve', limit: '1/day' },
+    { host: api.host, path: '/mcp/*', tools: ['drop'], action: 'deny' },
     { host: other.host, action: 'allow' },
     { host: adminHost, action: 'allow', private: true },
   ]);
@@ -123,6 +125,17 @@ test('on every error path of the proxy, the key is in no reply, no log line and 
     `GET https://me:${key}@${api.host}/ HTTP/1.1\r\nProxy-Authorization: ${bot.authorization}\r\n\r\n`,
   );
 
+  // Rules that hold, count and read the request.
+  const held = call(`${api.url}/held${tail}`, json(`"${key}"`, { 'X-Note': key, ...withPlaceholder.headers }));
+  const { approvals } = await admin('approval.list', { waitSeconds: 30 });
+  replies.push(approvals, await admin('approval.deny', { id: approvals[0].id, reason: key }));
+  await held;
+  await call(`${api.url}/held${tail}`);
+  await call(`${api.url}/mcp${tail}`, json(`{"${key}`));
+  await call(`${api.url}/mcp`, json(JSON.stringify({ method: 'tools/call', params: { name: key } })));
+  await call(`http://standin.internal${tail}`);
+  await call('http://standin.internal/services');
+
   // An outside store gives the key in a form that cannot be sent.
   const path = join(tempFolder(), 'key');
   writeFileSync(path, `${key}\n${key}`);
@@ -138,6 +151,8 @@ test('on every error path of the proxy, the key is in no reply, no log line and 
   await admin('agent.revoke', { agent: 'bot', secret: 'acme' });
   // That one needs a name outside loopback, and so a fake resolver: see the tests of the company proxy.
   const codes = new Set(['upstream_proxy_refused']);
+  // And this one a store that is shared, and fails: see the tests of the gate.
+  codes.add('store_unavailable');
   if (installed('prlimit')) {
     await run('prlimit', ['--pid', String(server.child.pid), '--fsize=0:']);
     codes.add((await tunnel.request(tail)).refusal);

@@ -3,7 +3,6 @@ import type { Duplex } from 'node:stream';
 import { type Entry, formatId } from '../../audit/record.ts';
 import { codeOf, type Problem, Refusal, toProblem } from '../../errors.ts';
 import { withoutHeaders } from '../../inject/request.ts';
-import { tunnelRule } from '../../policy/decide.ts';
 import { parseEndpoint } from '../../policy/hosts.ts';
 import type { Call, Tunnel } from '../call.ts';
 import type { Surroundings } from '../exchange.ts';
@@ -81,7 +80,7 @@ export class Listener {
     if (connection.tunnel) return refuse(malformed('CONNECT inside a tunnel'));
     if (!agent) return refuse(refusal as Refusal);
     if (!endpoint) return refuse(malformed('the CONNECT target is not host:port'));
-    if (tunnelRule(this.#pipeline.snapshot.route(agent, endpoint).policy))
+    if (this.#pipeline.snapshot.route(agent, endpoint).policy.tunnel)
       return this.#handleLast(request, connection, 'tunnel');
 
     const opening = { tokenDigest, agent: agent.name, endpoint };

@@ -8,11 +8,12 @@ import type { Receiver } from '../upstream/link.ts';
 import { bridge } from './bridge.ts';
 import { codingsOf, Decoder, undecodable } from './decoder.ts';
 import { BASE64_TYPE, FRAMED_TYPE, MESSAGE_ENCODING, MessageFrames } from './grpc.ts';
+import { type Hiding, ToolFilter } from './tool-filter.ts';
 import { closeFrame, MessageFilter, type Rewrite, UNASKED_EXTENSION } from './websocket.ts';
 
 const EMPTY: Buffer = Buffer.alloc(0);
 
-/** They describe the compressed bytes, which the client does not get. */
+/** They describe the bytes as the API sent them, which the client does not get. */
 const OF_ENCODED_BODY = [
   'content-encoding',
   'content-length',
@@ -27,6 +28,8 @@ export class Relay implements Receiver, Flow {
   readonly #exchange: Exchange;
   readonly #dropCookies: boolean;
   readonly #swapMessage: Rewrite | undefined;
+  readonly #hiding: Hiding | undefined;
+  #tools: ToolFilter | undefined;
   #frames: MessageFrames | undefined;
   #upstream: Flow | undefined;
   #decoder: Decoder | undefined;
@@ -37,7 +40,8 @@ export class Relay implements Receiver, Flow {
   /** The last chunk of such a reply waits for the end, which follows at once, so that both go out in one write. */
   #last = EMPTY;
 
-  constructor(exchange: Exchange, dropCookies: boolean, swapMessage?: Rewrite) {
+  constructor(exchange: Exchange, dropCookies: boolean, swapMessage?: Rewrite, hiding?: Hiding) {
+    this.#hiding = hiding;
     this.#swapMessage = swapMessage;
     this.#exchange = exchange;
     this.#dropCookies = dropCookies;
@@ -67,10 +71,11 @@ export class Relay implements Receiver, Flow {
     }
     this.#remaining = Number(noted.get('content-length') ?? Number.POSITIVE_INFINITY);
     const hasBody = call.method !== 'HEAD' && status !== 204 && status !== 304 && this.#remaining !== 0;
-    const refusal = scrubber && hasBody ? this.#prepareToRead(status, noted) : undefined;
+    if (this.#hiding && hasBody) this.#tools = ToolFilter.for(exchange, this.#hiding, noted.get('content-type'));
+    const refusal = (scrubber || this.#tools) && hasBody ? this.#prepareToRead(status, noted) : undefined;
     if (refusal) return exchange.refuse(refusal);
 
-    let headers = this.#decoder ? withoutHeaders(endToEnd, OF_ENCODED_BODY) : endToEnd;
+    let headers = this.#decoder || this.#tools ? withoutHeaders(endToEnd, OF_ENCODED_BODY) : endToEnd;
     // A session cookie given in exchange for the key is the key by another name.
     if (this.#dropCookies && noted.has('set-cookie')) headers = withoutHeaders(headers, ['set-cookie']);
     call.head(status, scrubber?.field(statusText) ?? statusText, this.#fields(headers));
@@ -107,7 +112,7 @@ export class Relay implements Receiver, Flow {
     if (this.#exchange.closed) return false;
     if (this.#decoder) return this.#decoder.write(chunk, () => this.#exchange.closed || this.#upstream?.resume());
     this.#remaining -= chunk.length;
-    if (this.#remaining !== 0 || this.#frames) return this.#pass(chunk);
+    if (this.#remaining !== 0 || this.#frames || this.#tools) return this.#pass(chunk);
     this.#last = this.#exchange.scrubber?.push(chunk, chunk.length) ?? chunk;
     return true;
   }
@@ -157,6 +162,10 @@ export class Relay implements Receiver, Flow {
   }
 
   #pass(chunk: Buffer): boolean {
+    return this.#scrub(this.#tools ? this.#tools.push(chunk) : chunk);
+  }
+
+  #scrub(chunk: Buffer): boolean {
     const finished = this.#frames ? this.#frames.finishedIn(chunk) : 0;
     if (finished === undefined) {
       this.#exchange.refuse(undecodable('a message is compressed, and no encoding was announced'));
@@ -168,6 +177,7 @@ export class Relay implements Receiver, Flow {
 
   #finish(): void {
     const exchange = this.#exchange;
+    if (this.#tools && !exchange.closed) this.#scrub(this.#tools.flush());
     if (exchange.closed) return;
     const trailers = this.#trailers.length > 0 ? this.#asides(this.#trailers) : this.#trailers;
     exchange.call.end(this.#last.length > 0 ? this.#last : (exchange.scrubber?.flush() ?? EMPTY), trailers);
