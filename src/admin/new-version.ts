@@ -76,6 +76,16 @@ export function refuseCompromised(secret: Secret, { material, parts }: Offered, 
   throw invalid('value_compromised', message, 'Get a new key from the service.');
 }
 
+/** A store's value is not in the vault, and so cannot be barred. It must not pass for replaced while it is the same. */
+export function refuseUnreplaced(secret: Secret, { obtained }: Offered, { core }: Context): void {
+  if (!obtained || kindOf(secret.source)?.minted || !core.keeper.leaseOf(secret)?.value?.equals(obtained.value)) return;
+  throw invalid(
+    'value_compromised',
+    `The store of "${secret.name}" still gives the value that is in use.`,
+    `Replace it there, or if you have, add --no-check. To stop its use now: standin secret disable ${secret.name}`,
+  );
+}
+
 /** Gets a first value from the secret's source, if it has one. Only a plain no, or a store's faulty value, stops the command. */
 export async function tryAtSource(secret: Secret, offered: Offered, { core }: Context): Promise<Offered> {
   if (!kindOf(secret.source)?.obtain) return offered;
@@ -87,7 +97,9 @@ export async function tryAtSource(secret: Secret, offered: Offered, { core }: Co
     // An issuer may have spent the refresh token for it, and then only storing the secret keeps the successor.
     if (code === 'invalid_value' && !kindOf(secret.source)?.minted)
       throw invalid(code, message, 'Nothing was changed. Have its source give the key alone, or add --no-check.');
-    return { ...offered, trial: { verdict: 'unknown', detail: message } };
+    const detail =
+      code === 'private_address' ? `${message} Run: standin secret update ${secret.name} --allow-private` : message;
+    return { ...offered, trial: { verdict: 'unknown', detail } };
   }
 }
 

@@ -68,6 +68,17 @@ test.each([
   });
 });
 
+test('a value cannot be called compromised and replaced while the file still holds it', async () => {
+  const { path, admin, sent } = await fromFile(newKey(), 3600);
+  await sent();
+  const rotate = () => admin('secret.rotate', { name: 'acme', compromised: true });
+  await expect(rotate()).rejects.toMatchObject({ code: 'value_compromised' });
+  const next = newKey();
+  writeFileSync(path, next);
+  await rotate();
+  expect(await sent()).toBe(`Bearer ${next}`);
+});
+
 test('an admin token can neither set a file, nor point one elsewhere', async () => {
   const { admin, adminUrl, path, api } = await fromFile(newKey());
   const remote = { STANDIN_URL: adminUrl, STANDIN_TOKEN: (await admin('admin.token')).token };

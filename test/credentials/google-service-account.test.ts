@@ -62,7 +62,9 @@ test('a key that is rejected or malformed is not quoted, and the old one stays',
   for (const [value, message] of [
     [keyFile({ private_key: newRsaKey('pkcs8').pem }), 'answered 400: invalid_grant, ****. The old one'],
     [keyFile({ private_key: pem.slice(0, 300) }), 'not an unencrypted RSA key'],
-    [pem, 'JSON with client_email'],
+    [pem, 'is not valid JSON'],
+    [keyFile().replace(/\n}$/, ',\n}'), 'is not valid JSON at line 6.'],
+    ['{}', 'JSON with client_email'],
   ]) {
     await expect(admin('secret.rotate', { name: 'acme', value })).rejects.toThrow(message);
   }

@@ -120,7 +120,7 @@ test('an unreachable issuer gives the agent a retriable error and the operator t
 test('the token URL is under the address guard, and is HTTPS unless loopback', async () => {
   const { issuer, admin, api, value, source } = await connected();
   const input = { name: 'other', hosts: [api.host], upstreamCa: mockAuthority.ca, value };
-  expect((await admin('secret.connect', { ...input, source })).trial.detail).toContain('private');
+  expect((await admin('secret.connect', { ...input, source })).trial.detail).toContain('other --allow-private');
   expect(issuer.forms).toHaveLength(1);
   const cleartext = { kind: 'oauth2', tokenUrl: 'http://issuer.test/token' };
   await expect(admin('secret.connect', { ...input, name: 'third', source: cleartext })).rejects.toThrow('https://');

@@ -8,6 +8,7 @@ import { newAgent, withGrant, withoutGrant } from '../grants.ts';
 import {
   checkOffered,
   refuseCompromised,
+  refuseUnreplaced,
   requireLocal,
   tryAtService,
   tryAtSource,
@@ -110,6 +111,7 @@ export const SECRET_OPERATIONS = {
       const leaving = (secret: Secret): Secret => (compromised ? withCompromised(secret, context) : secret);
       refuseCompromised(leaving(tried), offered, context);
       if (check) offered = await tryAtService(tried, await tryAtSource(tried, offered, context), context);
+      if (compromised) refuseUnreplaced(tried, offered, context);
       const view = await modify(name, context, (secret) => {
         requireSameSettings(tried, secret);
         return withVersion(leaving(secret), offered, context);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { invalid } from '../../errors.ts';
 import { toText } from '../../redact/plaintext.ts';
-import { readJson } from '../../redact/quiet-json.ts';
+import { requireJson } from '../../redact/quiet-json.ts';
 import { ownUrlSchema } from '../guarded-fetch.ts';
 import { rejectedBySource, type SourceKind } from '../kind.ts';
 import { IssuerReply } from '../oauth/issuer-reply.ts';
@@ -30,7 +30,7 @@ const keyFileSchema = z.object({
 });
 
 function readKeyFile(text: string): z.output<typeof keyFileSchema> {
-  const file = readJson(text, keyFileSchema);
+  const file = keyFileSchema.safeParse(requireJson(text, 'The service account key', FIX)).data;
   if (file) return file;
   throw invalid('invalid_value', 'A service account key is JSON with client_email and private_key.', FIX);
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { invalid } from '../../errors.ts';
 import { Plaintext, toText } from '../../redact/plaintext.ts';
-import { readJson } from '../../redact/quiet-json.ts';
+import { readJson, requireJson } from '../../redact/quiet-json.ts';
 import { ownUrlSchema } from '../guarded-fetch.ts';
 import { type Errand, rejectedBySource, type SourceKind } from '../kind.ts';
 import { failureOf, quote } from '../source-reply.ts';
@@ -40,9 +40,10 @@ const versionTwoSchema = z.object({ data: versionOneSchema }).transform(({ data 
 /** A token, or AppRole credentials. */
 function readLogin(material: Plaintext): string | z.output<typeof appRoleSchema> {
   const text = toText(material.reveal());
-  const login = /^[\w.+/=-]+$/.test(text) ? text : readJson(text, appRoleSchema);
-  if (login) return login;
+  if (/^[\w.+/=-]+$/.test(text)) return text;
   const fix = 'Give the token alone, or {"role_id": "...", "secret_id": "..."}.';
+  const role = text.includes('{') && appRoleSchema.safeParse(requireJson(text, 'The AppRole', fix)).data;
+  if (role) return role;
   throw invalid('invalid_value', 'That is neither a Vault token nor AppRole credentials.', fix);
 }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { invalid } from '../../errors.ts';
 import { parsePlaceholder } from '../../inject/placeholders.ts';
-import { jsonObjectIn } from '../../redact/quiet-json.ts';
+import { requireJson } from '../../redact/quiet-json.ts';
 import { MIN_SECRET_BYTES } from '../../redact/spellings.ts';
 
 const secret = z
@@ -28,16 +28,14 @@ export type Client = z.output<typeof clientSchema>;
 
 export const CLIENT_FIX = 'Give {"client_id": "…", "client_secret": "…"}, and "refresh_token" if you have one.';
 
-/** Messages never quote the text, as those of `JSON.parse` do. */
 export function parseClient(text: string): Client {
-  const json = jsonObjectIn(text);
+  const json = requireJson(text, 'The OAuth client', `${CLIENT_FIX} A plain token is connected with --kind static.`);
   // It has a client_id too, with which a sign-in would begin and then fail in the browser.
-  if (json?.type === 'service_account')
+  if (json.type === 'service_account')
     throw invalid('invalid_value', 'That is the key of a service account.', 'Add --kind google-service-account.');
   // Google's console wraps the client that it offers for download.
-  const { data, error } = clientSchema.safeParse(json?.installed ?? json?.web ?? json);
+  const { data, error } = clientSchema.safeParse(json.installed ?? json.web ?? json);
   if (data) return data;
   const faults = error.issues.map(({ path, message }) => `${path.join('.') || 'it'} ${message}`);
-  const fix = json ? CLIENT_FIX : `${CLIENT_FIX} A plain token is connected with --kind static.`;
-  throw invalid('invalid_value', `The OAuth client cannot be used: ${faults.join('; ')}.`, fix);
+  throw invalid('invalid_value', `The OAuth client cannot be used: ${faults.join('; ')}.`, CLIENT_FIX);
 }

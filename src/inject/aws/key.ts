@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { invalid } from '../../errors.ts';
 import { percentEncode } from '../../redact/escapes.ts';
 import { Plaintext } from '../../redact/plaintext.ts';
-import { jsonObjectIn } from '../../redact/quiet-json.ts';
+import { requireJson } from '../../redact/quiet-json.ts';
 import { parsePlaceholder } from '../placeholders.ts';
 
 export interface AwsKey {
@@ -17,6 +17,8 @@ export interface Signer {
   /** Calls that issue credentials, and that the operator has allowed all the same. */
   readonly allowActions: readonly string[];
 }
+
+const FIX = 'Give {"access_key_id": "…", "secret_access_key": "…"}, with "session_token" if the key is temporary.';
 
 const part = (shape: RegExp) =>
   z
@@ -47,14 +49,14 @@ export function readAwsKey(material: Plaintext): AwsKey {
     field
       ? `The AWS key's ${String(field)} is missing, under 8 bytes, a placeholder, or has a character that it cannot have.`
       : 'The AWS key is not a JSON object with only the known fields.',
-    'Give {"access_key_id": "…", "secret_access_key": "…"}, with "session_token" if the key is temporary.',
+    FIX,
   );
 }
 
 /** The AWS CLI's own JSON will do: that of `configure export-credentials`, `iam create-access-key` and `sts`. */
 function fieldsIn(material: Plaintext): unknown {
-  const json = jsonObjectIn(material.reveal());
-  const own = (json?.Credentials ?? json?.AccessKey ?? json) as Record<string, unknown> | undefined;
+  const json = requireJson(material.reveal(), 'The AWS key', FIX);
+  const own = (json.Credentials ?? json.AccessKey ?? json) as Record<string, unknown> | undefined;
   if (own?.AccessKeyId === undefined) return json;
   return { access_key_id: own.AccessKeyId, secret_access_key: own.SecretAccessKey, session_token: own.SessionToken };
 }
