@@ -139,7 +139,7 @@ test('on every error path of the proxy, the key is in no reply, no log line and 
   // An outside store gives the key in a form that cannot be sent.
   const path = join(tempFolder(), 'key');
   writeFileSync(path, `${key}\n${key}`);
-  await connect(api, { name: 'outside', value: undefined, source: { kind: 'file', path } });
+  await connect(api, { name: 'outside', value: undefined, source: { kind: 'file', path }, check: false });
   await call(api.url, bearer('placeholder-outside'));
 
   // The operator steps in, and the disk fills.
