@@ -3,10 +3,12 @@ import { StandinError } from '../errors.ts';
 import { readJson } from './json-body.ts';
 import { failure, UNKNOWN_OPERATION } from './perform.ts';
 import { type AdminParts, type Identify, jsonReply, type Reply, type Route, type RouteGroup } from './route.ts';
+import { dashboardRoutes } from './routes/dashboard.ts';
 import { monitoringRoutes } from './routes/monitoring.ts';
+import { onecliRoutes } from './routes/onecli.ts';
 import { operationRoutes } from './routes/operations.ts';
 
-const GROUPS: readonly RouteGroup[] = [operationRoutes, monitoringRoutes];
+const GROUPS: readonly RouteGroup[] = [operationRoutes, monitoringRoutes, onecliRoutes, dashboardRoutes];
 
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
 const MAX_STRANGER_BODY_BYTES = 16 * 1024;

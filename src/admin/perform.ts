@@ -7,9 +7,11 @@ import { APPROVAL_OPERATIONS } from './operations/approvals.ts';
 import { AUDIT_OPERATIONS } from './operations/audit.ts';
 import { AUTHORITY_OPERATIONS } from './operations/authority.ts';
 import { CATALOG_OPERATIONS } from './operations/catalog.ts';
+import { DASHBOARD_OPERATIONS } from './operations/dashboard.ts';
 import { INSTALLATION_OPERATIONS } from './operations/installation.ts';
 import { LAUNCH_OPERATIONS } from './operations/launch.ts';
 import { LOCAL_WORK_OPERATIONS } from './operations/local-work.ts';
+import { ONECLI_OPERATIONS } from './operations/onecli.ts';
 import { PACKAGE_OPERATIONS } from './operations/packages.ts';
 import { POLICY_OPERATIONS } from './operations/policies.ts';
 import { POLICY_TOOL_OPERATIONS } from './operations/policy-tools.ts';
@@ -23,6 +25,8 @@ const OPERATIONS = {
   ...POLICY_TOOL_OPERATIONS,
   ...APPROVAL_OPERATIONS,
   ...PACKAGE_OPERATIONS,
+  ...ONECLI_OPERATIONS,
+  ...DASHBOARD_OPERATIONS,
   ...CATALOG_OPERATIONS,
   ...AUDIT_OPERATIONS,
   ...INSTALLATION_OPERATIONS,

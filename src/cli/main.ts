@@ -9,9 +9,11 @@ import { auditCommands } from './commands/audit.ts';
 import { backupCommands } from './commands/backup.ts';
 import { catalogCommands } from './commands/catalog.ts';
 import { connectCommands } from './commands/connect.ts';
+import { dashboardCommands } from './commands/dashboard.ts';
 import { envCommands } from './commands/env.ts';
 import { installationCommands } from './commands/installation.ts';
 import { keyCommands } from './commands/key.ts';
+import { onecliCommands } from './commands/onecli.ts';
 import { packageCommands } from './commands/packages.ts';
 import { policyCommands } from './commands/policy.ts';
 import { redactCommands } from './commands/redact.ts';
@@ -56,6 +58,7 @@ const program = new Command('standin')
 
 for (const register of [
   serveCommands,
+  dashboardCommands,
   connectCommands,
   secretCommands,
   catalogCommands,
@@ -71,6 +74,7 @@ for (const register of [
   keyCommands,
   installationCommands,
   upkeepCommands,
+  onecliCommands,
 ]) {
   register(program, cli);
 }

@@ -1,0 +1,3 @@
+import type { RouteGroup } from '../route.ts';
+
+export const onecliRoutes: RouteGroup = () => ({ routes: [] });

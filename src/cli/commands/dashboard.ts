@@ -1,0 +1,3 @@
+import type { CommandSet } from '../command.ts';
+
+export const dashboardCommands: CommandSet = () => {};
