@@ -63,7 +63,9 @@ export class Core {
     const vault = await Vault.open(home, env, redactor);
     try {
       await ensureAuthority(vault);
-      const audit = await Audit.open(home.folder, openAuditStore(join(home.folder, 'audit.db')), redactor, log);
+      const { secret, agent, adminToken } = vault.state;
+      const keys = { keys: vault.auditKeys, vaultIsUsed: secret.size + agent.size + adminToken.size > 0 };
+      const audit = await Audit.open(home.folder, openAuditStore(join(home.folder, 'audit.db')), redactor, log, keys);
       return new Core(home, vault, audit, redactor, options);
     } catch (error) {
       await vault.close();

@@ -6,6 +6,7 @@ import { setFlagsFromString } from 'node:v8';
 import { urlOf } from './addresses.ts';
 import { createAdminServer } from './admin/http.ts';
 import { storeOnThread } from './audit/store-thread.ts';
+import { enforceRetention } from './audit/upkeep.ts';
 import { Core } from './core.ts';
 import { codeOf, invalid, messageOf } from './errors.ts';
 import type { Home } from './home.ts';
@@ -134,6 +135,8 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     const daily = setInterval(warnOfExpiry, DAY_MS).unref();
     undo.push(() => clearInterval(daily));
     warnOfExpiry();
+
+    undo.push(enforceRetention(core, log));
 
     const card = { pid: process.pid, adminUrl: serving.adminUrl, proxyUrl: serving.proxyUrl, token };
     publishCard(home, card);

@@ -3,10 +3,21 @@ import { messageOf, type Problem } from '../errors.ts';
 import type { Log } from '../log.ts';
 import { toText } from '../redact/plaintext.ts';
 import type { Redactor } from '../redact/redactor.ts';
+import { Turnstile } from '../turnstile.ts';
+import type { TrailKeys } from './head.ts';
 import { Journal, type Written } from './journal.ts';
-import type { AuditRecord, Entry, EntryLine, Result, ResultLine } from './record.ts';
+import {
+  type AuditRecord,
+  type Entry,
+  type EntryLine,
+  type Result,
+  type ResultLine,
+  WRITER,
+  WRITERS,
+} from './record.ts';
 import { RefusalMeter } from './refusal-meter.ts';
-import type { AuditFilter, AuditStore } from './store.ts';
+import type { AuditFilter } from './search.ts';
+import type { AuditStore } from './store.ts';
 import type { Usage } from './usage.ts';
 
 const INGEST_EVERY_MS = 1000;
@@ -20,8 +31,8 @@ export class Audit {
   readonly #redactor: Redactor;
   readonly #log: Log;
   readonly #refusals = new RefusalMeter();
+  readonly #oneAtATime = new Turnstile(1);
   #timer: NodeJS.Timeout | undefined;
-  #ingesting: Promise<void> = Promise.resolve();
   #lastId = 0;
 
   private constructor(journal: Journal, store: AuditStore, redactor: Redactor, log: Log) {
@@ -31,15 +42,18 @@ export class Audit {
     this.#log = log;
   }
 
-  static async open(folder: string, store: AuditStore, redactor: Redactor, log: Log): Promise<Audit> {
+  /** Without `keys`, as when the vault does not open, records stay in the journal until the next opening. */
+  static async open(folder: string, store: AuditStore, redactor: Redactor, log: Log, keys?: TrailKeys): Promise<Audit> {
     const audit = new Audit(new Journal(join(folder, 'journal')), store, redactor, log);
     try {
-      audit.#lastId = await store.recover(audit.#journal.finished.splice(0));
+      const segments = audit.#journal.finished.splice(0);
+      await store.open({ keys, segments });
+      audit.#lastId = await store.recover(segments);
     } catch (error) {
       await audit.close().catch(() => {});
       throw error;
     }
-    audit.#timer = setInterval(() => audit.#catchUp().catch((error) => audit.#warn(error)), INGEST_EVERY_MS).unref();
+    audit.#timer = setInterval(() => audit.settle(), INGEST_EVERY_MS).unref();
     return audit;
   }
 
@@ -47,17 +61,18 @@ export class Audit {
   begin(entry: Entry, written?: Written): number {
     const time = Date.now();
     const id = this.#nextId(time);
+    // `LineReader` relies on the order: what differs from call to call comes before `kind`, and before `outcome`.
     const line: EntryLine = {
       id,
       time,
+      path: this.#wire(entry.path),
+      query: this.#wire(entry.query),
       kind: entry.kind,
       agent: entry.agent,
       source: entry.source,
       host: this.#wire(entry.host),
       port: entry.port,
       method: this.#wire(entry.method),
-      path: this.#wire(entry.path),
-      query: this.#wire(entry.query),
       rule: entry.rule,
       uses: entry.uses,
       tools: entry.tools?.map((tool) => this.#text(tool) as string),
@@ -76,9 +91,9 @@ export class Audit {
     const { outcome, status, ms, code, reason, fix, unsent, echoed } = result;
     const line: ResultLine = {
       of: id,
+      ms: ms && Math.max(0, Math.round(ms)),
       outcome,
       status,
-      ms,
       code,
       reason: this.#text(reason),
       fix: this.#text(fix),
@@ -112,19 +127,34 @@ export class Audit {
   /** Sees every record written before the call. */
   async list(filter: AuditFilter): Promise<AuditRecord[]> {
     await this.#catchUp();
-    return this.#store.list(filter);
+    return this.ask((store) => store.list(filter));
+  }
+
+  /** Asks the store, in turn with ingestion. It sees what was written up to a second ago, or up to `settle`. */
+  ask<Answer>(question: (store: AuditStore) => Promise<Answer>): Promise<Answer> {
+    return this.#oneAtATime.run('', () => question(this.#store));
+  }
+
+  /** Moves the journal into the database if it can. What is there can be read either way. */
+  async settle(): Promise<void> {
+    await this.#catchUp().catch((error) => this.#warn(error));
+  }
+
+  /** Journal segments that the database has not taken yet. */
+  get backlog(): number {
+    return this.#journal.finished.length;
   }
 
   /** Of one secret, or of all. A change must not fail for want of its figures, so a backlog is only left out. */
   async usage(secret?: string): Promise<Usage[]> {
-    await this.#catchUp().catch((error) => this.#warn(error));
-    return this.#store.usage(secret);
+    await this.settle();
+    return this.ask((store) => store.usage(secret));
   }
 
   /** For a secret that is removed, so that another of its name starts at nothing. Its records stay. */
   async forgetUsage(secret: string): Promise<void> {
     await this.#catchUp();
-    await this.#store.forgetUsage(secret);
+    await this.ask((store) => store.forgetUsage(secret));
   }
 
   async close(): Promise<void> {
@@ -132,12 +162,12 @@ export class Audit {
     this.#summarize();
     this.#journal.close();
     await this.#ingest().catch((error) => this.#warn(error));
-    await this.#store.close();
+    await this.ask((store) => store.close());
   }
 
   /** Microseconds, and always rising, so that ids sort records even when the clock steps back. */
   #nextId(time: number): number {
-    this.#lastId = Math.max(this.#lastId + 1, time * 1000);
+    this.#lastId = Math.ceil(Math.max(this.#lastId + 1 - WRITER, time * 1000) / WRITERS) * WRITERS + WRITER;
     return this.#lastId;
   }
 
@@ -174,14 +204,12 @@ export class Audit {
 
   /** In order, one at a time. A segment that fails stays on disk and is tried again. */
   #ingest(): Promise<void> {
-    const drain = async (): Promise<void> => {
+    return this.ask(async (store) => {
       for (const segment of [...this.#journal.finished]) {
-        await this.#store.ingest(segment);
+        await store.ingest(segment);
         this.#journal.finished.shift();
       }
-    };
-    this.#ingesting = this.#ingesting.then(drain, drain);
-    return this.#ingesting;
+    });
   }
 
   #warn(error: unknown): void {

@@ -1,6 +1,6 @@
 import { Worker } from 'node:worker_threads';
 import { type Problem, StandinError } from '../errors.ts';
-import type { AuditStore } from './store.ts';
+import type { AuditStore, Opening } from './store.ts';
 
 export interface StoreCall {
   readonly id: number;
@@ -35,19 +35,38 @@ export function storeOnThread(file: string): AuditStore {
         pending.clear();
       });
 
-  const call = (method: keyof AuditStore, argument?: unknown): Promise<never> =>
+  const send = (method: keyof AuditStore, argument?: unknown): Promise<never> =>
     new Promise((resolve, reject) => {
       worker ??= start();
       pending.set(++nextId, { resolve, reject });
       worker.postMessage({ id: nextId, method, argument } satisfies StoreCall);
     });
 
+  let opening: Opening | undefined;
+  const remote =
+    (method: keyof AuditStore) =>
+    async (argument?: unknown): Promise<never> => {
+      if (!worker && opening) await send('open', { ...opening, segments: [] });
+      return send(method, argument);
+    };
+
   return {
-    recover: (segments) => call('recover', segments),
-    ingest: (segment) => call('ingest', segment),
-    list: (filter) => call('list', filter),
-    usage: (secret) => call('usage', secret),
-    forgetUsage: (secret) => call('forgetUsage', secret),
-    close: () => call('close').finally(() => worker?.terminate()),
+    async open(given) {
+      await send('open', given);
+      opening = given;
+    },
+    recover: remote('recover'),
+    ingest: remote('ingest'),
+    list: remote('list'),
+    page: remote('page'),
+    feed: remote('feed'),
+    summary: remote('summary'),
+    verify: remote('verify'),
+    planPrune: remote('planPrune'),
+    pruneStep: remote('pruneStep'),
+    figures: remote('figures'),
+    usage: remote('usage'),
+    forgetUsage: remote('forgetUsage'),
+    close: () => send('close').finally(() => worker?.terminate()),
   };
 }

@@ -1,106 +1,113 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
-import { CompiledQuery, type Kysely } from 'kysely';
+import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { migrate } from '../store/migrate.ts';
-import { AUDIT_SCHEMA, type AuditTables } from '../store/schema.ts';
+import { AUDIT_SCHEMA } from '../store/schema.ts';
 import { openSqlite } from '../store/sqlite.ts';
-import { type AuditRecord, type EntryLine, type ResultLine, toRecord } from './record.ts';
-import { type Usage, UsageTally } from './usage.ts';
+import { Categories } from './categories.ts';
+import type { Counts } from './counters.ts';
+import { HeadKeeper, type TrailKeys } from './head.ts';
+import { type Item, LineReader } from './lines.ts';
+import { type Extent, extentOf, type PruneLimits, type PrunePlan, planPrune, pruneStep } from './prune.ts';
+import { type AuditRecord, parseId, WRITER } from './record.ts';
+import type { AuditDb } from './rows.ts';
+import { type AuditFilter, feed, search } from './search.ts';
+import { type Summary, type SummaryFilter, summarize } from './summary.ts';
+import type { Usage } from './usage.ts';
+import { type Cursor, type VerifyStep, verifyStep } from './verify.ts';
+import { TrailWriter } from './writer.ts';
 
-type Row = AuditTables['audit'];
-
-const COLUMNS = ['id', 'time', 'kind', 'agent', 'host', 'port', 'outcome', 'entry', 'result'] as const;
-const ROWS_PER_INSERT = 128;
-
-export interface AuditFilter {
-  readonly agent?: string | undefined;
-  readonly host?: string | undefined;
-  readonly port?: number | undefined;
-  readonly outcome?: string | undefined;
-  /** Milliseconds since 1970. */
-  readonly since?: number | undefined;
-  readonly ids?: readonly number[] | undefined;
-  /** Records come newest first, or oldest first when `after` is given. */
-  readonly before?: number | undefined;
-  readonly after?: number | undefined;
-  readonly limit: number;
+/** Records as JSON Lines. One string crosses between threads far faster than their objects would. */
+export interface Page {
+  readonly lines: string;
+  /** What to ask for next, or null at the end. */
+  readonly cursor: number | null;
 }
 
-/** The queryable half of the audit trail. A server keeps it on a thread of its own. */
-export interface AuditStore {
-  /** Takes in what an earlier process left, and gives the highest id in use. */
-  recover(segments: readonly string[]): Promise<number>;
-  /** Moves a journal segment into the database and deletes it. Doing so twice changes nothing. */
-  ingest(segment: string): Promise<void>;
-  list(filter: AuditFilter): Promise<AuditRecord[]>;
-  usage(secret: string | undefined): Promise<Usage[]>;
-  forgetUsage(secret: string): Promise<void>;
-  close(): Promise<void>;
+export interface Opening {
+  /** Without them nothing can be sealed, and records stay in the journal. */
+  readonly keys: TrailKeys | undefined;
+  /** What an earlier process left. */
+  readonly segments: readonly string[];
 }
 
-export class SqlAuditStore implements AuditStore {
+/** The queryable half of the audit trail. A server keeps it on a thread of its own. It takes one call at a time. */
+export class SqlAuditStore {
   readonly #file: string;
-  readonly #db: Kysely<AuditTables>;
-  readonly #insertSql = new Map<number, string>();
+  readonly #inode: number;
+  readonly #db: AuditDb;
+  #writer: TrailWriter | undefined;
 
   constructor(file: string) {
     this.#file = file;
-    this.#db = openSqlite(file, ['journal_mode = WAL']);
+    this.#db = openSqlite(file, ['page_size = 16384', 'journal_mode = WAL', 'journal_size_limit = 67108864']);
+    this.#inode = statSync(file).ino;
   }
 
-  async recover(segments: readonly string[]): Promise<number> {
+  async open({ keys, segments }: Opening): Promise<void> {
     await migrate(this.#db, AUDIT_SCHEMA, this.#file);
-    for (const segment of segments) await this.ingest(segment);
-    const result = JSON.stringify({
-      outcome: 'interrupted',
-      reason: 'Standin stopped before the outcome was written.',
-    });
-    await this.#db.updateTable('audit').set({ outcome: 'interrupted', result }).where('result', 'is', null).execute();
-    const newest = await this.#db.selectFrom('audit').select('id').orderBy('id', 'desc').limit(1).executeTakeFirst();
-    return newest?.id ?? 0;
+    if (!keys) return;
+    // A vault that a restore brought to a new home is used, and yet its trail starts here.
+    const restored = keys.vaultIsUsed && startsWithRestore(segments);
+    const anchor = join(dirname(this.#file), 'audit.anchor');
+    const keeper = await HeadKeeper.open(this.#db, anchor, WRITER, restored ? { ...keys, vaultIsUsed: false } : keys);
+    const writer = new TrailWriter(this.#db, keeper, new Categories());
+    await writer.categories.refresh(this.#db);
+    await writer.resume();
+    this.#writer = writer;
   }
 
+  /** Takes in what an earlier process left, and gives the highest id in use. */
+  async recover(segments: readonly string[]): Promise<number> {
+    if (!this.#writer) return this.#highestId(segments);
+    for (const segment of segments) await this.ingest(segment);
+    await this.#writer.interrupt();
+    return this.#writer.keeper.head.lastId;
+  }
+
+  /** Moves a journal segment into the database and deletes it. Doing so twice changes nothing. */
   async ingest(segment: string): Promise<void> {
-    if (!existsSync(segment)) return;
-    const tally = new UsageTally();
-    const { rows, lateResults } = readSegment(readFileSync(segment, 'utf8'), tally);
-    await this.#db.transaction().execute(async (db) => {
-      for (let from = 0; from < rows.length; from += ROWS_PER_INSERT) {
-        const { numAffectedRows } = await db.executeQuery(this.#insert(rows.slice(from, from + ROWS_PER_INSERT)));
-        // An earlier process took this segment in, and died before it could delete it.
-        if (numAffectedRows === 0n) return;
-      }
-      for (const [{ of, outcome, status }, result] of lateResults) {
-        const row = await db
-          .updateTable('audit')
-          .set({ outcome, result })
-          .where('id', '=', of)
-          .returning('entry')
-          .executeTakeFirst();
-        if (row && outcome === 'forwarded') tally.answered(JSON.parse(row.entry), status);
-      }
-      await tally.addTo(db);
-    });
+    if (!this.#writer || !existsSync(segment)) return;
+    if (this.#isDetached()) throw new Error(`${this.#file} was deleted or replaced. Restart Standin.`);
+    await this.#writer.ingest(readFileSync(segment, 'utf8'));
     rmSync(segment);
   }
 
-  async list({ agent, host, port, outcome, since, ids, before, after, limit }: AuditFilter): Promise<AuditRecord[]> {
-    let query = this.#db.selectFrom('audit').select(['entry', 'result']);
-    if (agent !== undefined) query = query.where('agent', '=', agent);
-    if (host !== undefined) query = query.where('host', '=', host);
-    if (port !== undefined) query = query.where('port', '=', port);
-    if (outcome !== undefined) query = query.where('outcome', '=', outcome);
-    // An id is never below its time in microseconds, which lets the key stand in for an index on time.
-    if (since !== undefined) query = query.where('id', '>=', since * 1000).where('time', '>=', since);
-    if (ids !== undefined) query = query.where('id', 'in', ids);
-    if (before !== undefined) query = query.where('id', '<', before);
-    if (after !== undefined) query = query.where('id', '>', after);
-    const rows = await query
-      .orderBy('id', after === undefined ? 'desc' : 'asc')
-      .limit(limit)
-      .execute();
-    return rows.map(({ entry, result }) =>
-      toRecord(JSON.parse(entry), result === null ? undefined : JSON.parse(result)),
-    );
+  list(filter: AuditFilter): Promise<AuditRecord[]> {
+    return search(this.#trail, filter);
+  }
+
+  async page(filter: AuditFilter): Promise<Page> {
+    const records = await this.list(filter);
+    const last = records.length === filter.limit ? records.at(-1) : undefined;
+    return { lines: toLines(records), cursor: (last && parseId(last.id)) ?? null };
+  }
+
+  async feed({ after, limit }: { after: number | undefined; limit: number }): Promise<Page> {
+    const { records, cursor } = await feed(this.#trail, after, limit);
+    return { lines: toLines(records), cursor };
+  }
+
+  summary(filter: SummaryFilter): Promise<Summary> {
+    return summarize(this.#trail, filter);
+  }
+
+  async verify(cursor: Cursor | undefined): Promise<VerifyStep> {
+    const step = await verifyStep(this.#trail, cursor);
+    if (cursor || !this.#isDetached()) return step;
+    const message = 'audit.db was deleted or replaced while Standin had it open. Restart Standin.';
+    return { ...step, findings: [{ problem: 'deleted', message }, ...step.findings] };
+  }
+
+  planPrune(limits: PruneLimits): Promise<PrunePlan> {
+    return planPrune(this.#trail, limits);
+  }
+
+  pruneStep(plan: PrunePlan): Promise<boolean> {
+    return pruneStep(this.#trail, plan);
+  }
+
+  async figures(): Promise<Extent & { readonly counts: Counts }> {
+    return { ...extentOf(this.#trail), counts: this.#trail.counters.read() };
   }
 
   usage(secret: string | undefined): Promise<Usage[]> {
@@ -116,54 +123,41 @@ export class SqlAuditStore implements AuditStore {
     return this.#db.destroy();
   }
 
-  /** Building the statement costs more than running it, so it is built once for each number of rows. */
-  #insert(rows: readonly Row[]): CompiledQuery {
-    let sql = this.#insertSql.get(rows.length);
-    if (sql === undefined) {
-      const shape = Object.fromEntries(COLUMNS.map((column) => [column, 0])) as unknown as Row;
-      const insert = this.#db.insertInto('audit').values(rows.map(() => shape));
-      sql = insert.onConflict((conflict) => conflict.doNothing()).compile().sql;
-      this.#insertSql.set(rows.length, sql);
-    }
-    const values: unknown[] = [];
-    for (const row of rows) for (const column of COLUMNS) values.push(row[column]);
-    return CompiledQuery.raw(sql, values);
+  get #trail(): TrailWriter {
+    if (this.#writer) return this.#writer;
+    throw new Error('The audit trail is not open.');
+  }
+
+  /** SQLite would go on writing to a file that no longer has a name. */
+  #isDetached(): boolean {
+    return statSync(this.#file, { throwIfNoEntry: false })?.ino !== this.#inode;
+  }
+
+  async #highestId(segments: readonly string[]): Promise<number> {
+    const newest = this.#db.selectFrom('audit').select('id').orderBy('id', 'desc').limit(1);
+    let highest = (await newest.executeTakeFirst())?.id ?? 0;
+    for (const { id } of entriesIn(segments)) highest = Math.max(highest, id);
+    return highest;
   }
 }
 
-/** `lateResults` are those of entries in earlier segments. */
-function readSegment(text: string, tally: UsageTally): { rows: Row[]; lateResults: [ResultLine, string][] } {
-  const rows: Row[] = [];
-  const lateResults: [ResultLine, string][] = [];
-  const unfinished = new Map<number, [Row, EntryLine]>();
-  for (const line of text.split('\n')) {
-    const item = parseLine(line);
-    if (!item) continue;
-    if (!('of' in item)) {
-      const { id, time, kind, agent = null, host = null, port = null } = item;
-      const row = { id, time, kind, agent, host, port, outcome: 'in_flight', entry: line, result: null };
-      rows.push(row);
-      unfinished.set(id, [row, item]);
-      continue;
+/** Every method, so that a thread can stand in for the class. */
+export type AuditStore = Pick<SqlAuditStore, keyof SqlAuditStore>;
+
+const toLines = (records: readonly AuditRecord[]): string =>
+  records.map((record) => `${JSON.stringify(record)}\n`).join('');
+
+function* entriesIn(segments: readonly string[]): Generator<Item> {
+  for (const segment of segments) {
+    const reader = new LineReader();
+    for (const line of readFileSync(segment, 'utf8').split('\n')) {
+      const item = reader.entry(line);
+      if (item) yield item;
     }
-    const [row, entry] = unfinished.get(item.of) ?? [];
-    if (row && entry) {
-      row.outcome = item.outcome;
-      row.result = line;
-      unfinished.delete(item.of);
-      if (!item.unsent) tally.sent(entry);
-      if (item.outcome === 'forwarded') tally.answered(entry, item.status);
-    } else lateResults.push([item, line]);
   }
-  for (const [, entry] of unfinished.values()) tally.sent(entry);
-  return { rows, lateResults };
 }
 
-/** A full disk or a crash can leave half a line. Its writer was told that it failed, so nothing was sent for it. */
-function parseLine(line: string): EntryLine | ResultLine | undefined {
-  try {
-    return line === '' ? undefined : JSON.parse(line);
-  } catch {
-    return undefined;
-  }
+function startsWithRestore(segments: readonly string[]): boolean {
+  const [first] = entriesIn(segments);
+  return first?.facts.entry.action === 'backup.restore';
 }

@@ -1,6 +1,7 @@
 import { type Kysely, sql } from 'kysely';
 import type { AuditTables } from '../store/schema.ts';
-import type { EntryLine } from './record.ts';
+import type { Facts, Item } from './lines.ts';
+import type { Entry } from './record.ts';
 
 /** One agent's use of one version of a secret. Times are milliseconds since 1970, and zero for never. */
 export type Usage = AuditTables['secret_use'];
@@ -9,19 +10,23 @@ export type Usage = AuditTables['secret_use'];
 export class UsageTally {
   readonly #rows = new Map<string, Usage>();
 
-  sent(entry: EntryLine): void {
-    for (const row of this.#rowsOf(entry)) {
-      row.requests++;
-      row.first_at = Math.min(row.first_at, entry.time);
-      row.last_at = Math.max(row.last_at, entry.time);
+  sent({ entry, result }: Facts, items: readonly Item[]): void {
+    if (result?.unsent) return;
+    for (const row of this.#rowsOf(entry, items)) {
+      row.requests += items.length;
+      for (const { time } of items) {
+        row.first_at = Math.min(row.first_at, time);
+        row.last_at = Math.max(row.last_at, time);
+      }
     }
   }
 
   /** Only a 401 says that the key itself is bad. A 403 is as often about one resource. */
-  answered(entry: EntryLine, status: number | undefined): void {
+  answered({ entry, result }: Facts, items: readonly Item[]): void {
+    const status = result?.outcome === 'forwarded' ? result.status : undefined;
     if (status === undefined || (status >= 400 && status !== 401)) return;
     const column = status === 401 ? 'rejected_id' : 'accepted_id';
-    for (const row of this.#rowsOf(entry)) row[column] = Math.max(row[column], entry.id);
+    for (const row of this.#rowsOf(entry, items)) for (const { id } of items) row[column] = Math.max(row[column], id);
   }
 
   async addTo(db: Kysely<AuditTables>): Promise<void> {
@@ -46,7 +51,8 @@ export class UsageTally {
     }
   }
 
-  #rowsOf({ uses = [], agent = '', time }: EntryLine): Usage[] {
+  #rowsOf({ uses = [], agent = '' }: Entry, items: readonly Item[]): Usage[] {
+    const { time } = items[0] as Item;
     const rows: Usage[] = [];
     for (const { secret, version } of uses) {
       const key = `${secret} ${version} ${agent}`;

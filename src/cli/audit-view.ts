@@ -1,6 +1,9 @@
+import type { OutputOf } from '../admin/perform.ts';
 import type { AuditRecord } from '../audit/record.ts';
+import type { Summary, Tally } from '../audit/summary.ts';
 import { formatHost } from '../policy/hosts.ts';
-import { type Cell, facts, table } from './output.ts';
+import { type Cell, facts, paint, printable, table } from './output.ts';
+import { grouped } from './progress.ts';
 
 const place = ({ host, port }: AuditRecord): string =>
   host === null ? '' : formatHost({ host, port: port ?? undefined });
@@ -73,4 +76,52 @@ export function auditDetails(record: AuditRecord): string {
     },
     Took: record.ms === undefined ? undefined : `${record.ms} ms`,
   });
+}
+
+const minuteOf = (time: string): string => time.slice(0, 16).replace('T', ' ');
+const megabytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MB`;
+
+export function summaryView(summary: Summary): string {
+  const { total, outcomes, attention } = summary;
+  const seen = Object.keys(outcomes).sort() as AuditRecord['outcome'][];
+  const tally = <Row extends Tally>(heading: string, rows: readonly Row[], name: (row: Row) => Cell): string =>
+    table(
+      [heading, 'REQUESTS', ...seen.map((outcome) => outcome.toUpperCase())],
+      rows.map((row) => [name(row), grouped(row.total), ...seen.map((outcome) => grouped(row.outcomes[outcome] ?? 0))]),
+      '',
+    );
+  const notes = [
+    ...attention.leaked.map(
+      (row) => `${row.agent} holds the key ${row.secret} itself, and tried ${row.host}. Rotate it.`,
+    ),
+    ...attention.echoed.map((row) => `${row.host} sent ${row.secret} back to ${row.agent}. It was scrubbed.`),
+    ...attention.newlyRefused.map((row) => `${row.agent} is newly refused at ${row.host} (${row.code}).`),
+  ];
+  return [
+    `${grouped(total)} requests from ${minuteOf(summary.since)} to ${minuteOf(summary.until)} UTC.`,
+    notes.map((note) => paint('yellow', printable(note))).join('\n'),
+    tally('AGENT', summary.agents, ({ agent }) => agent ?? '(no token)'),
+    tally('HOST', summary.hosts, ({ host }) => (host === '*' ? '(other hosts)' : host)),
+    tally('SECRET', summary.secrets, ({ secret }) => secret),
+    tally('FROM (UTC)', summary.series, ({ time }) => minuteOf(time)),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export const retentionView = ({ held, ...limits }: OutputOf<'audit.retention'>): string =>
+  facts({
+    'Kept for': `${limits.maxAgeDays} days`,
+    Records: grouped(held.records),
+    Refusals: `${megabytes(held.refusalBytes)} of ${limits.maxRefusalMegabytes} MB`,
+    'All others': `${megabytes(held.bytes)} of ${limits.maxMegabytes} MB`,
+  });
+
+export function pruneView({ dryRun, records, lanes }: OutputOf<'audit.prune'>): string {
+  if (records === 0) return 'No records are due.';
+  const rows = lanes.map((cut) => [cut.lane, grouped(cut.records), megabytes(cut.bytes), minuteOf(cut.upTo)]);
+  const ending = dryRun
+    ? `Would delete ${grouped(records)} records. Nothing was changed. To delete them, add --no-dry-run.`
+    : `Deleted ${grouped(records)} records.`;
+  return `${table(['WHAT', 'RECORDS', 'SIZE', 'UP TO (UTC)'], rows, '')}\n${ending}`;
 }

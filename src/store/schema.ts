@@ -1,4 +1,4 @@
-import { type CreateTableBuilder, sql } from 'kysely';
+import { type ColumnDefinitionBuilder, type CreateTableBuilder, sql } from 'kysely';
 import type { Schema } from './migrate.ts';
 
 export interface VaultTables {
@@ -9,18 +9,24 @@ export interface VaultTables {
 }
 
 export interface AuditTables {
-  /** `entry` and `result` are the journal's lines. The other columns repeat what queries filter by. */
+  /** `entry` and `result` are the journal's lines. `link` seals them, and the other columns follow from them. */
   audit: {
     id: number;
     time: number;
-    kind: string;
-    agent: string | null;
+    category: number;
     host: string | null;
     port: number | null;
-    outcome: string;
+    link: number | null;
     entry: string;
     result: string | null;
   };
+  /** The combinations of agent, outcome, secrets and so on that records have. */
+  audit_categories: { id: number; definition: string };
+  /** Each writer's chain, and its head. */
+  audit_links: { writer: number; number: number; lane: string; body: string; mac: string };
+  audit_heads: { writer: number; envelope: string };
+  /** How many records began in the `span` milliseconds from `start`. */
+  audit_totals: { span: number; start: number; category: number; host: string; count: number };
   /** Sums that follow from `audit`. The two ids are those of the last records with such an answer. */
   secret_use: {
     secret: string;
@@ -56,6 +62,8 @@ export const VAULT_SCHEMA: Schema = {
   ],
 };
 
+const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
+
 export const AUDIT_SCHEMA: Schema = {
   name: 'audit',
   steps: [
@@ -64,34 +72,44 @@ export const AUDIT_SCHEMA: Schema = {
         .createTable('audit')
         // SQLite's "integer" is 64 bits wide, and only that word makes the key the row's own id.
         .addColumn('id', 'integer', (column) => column.primaryKey())
-        .addColumn('time', 'bigint', (column) => column.notNull())
-        .addColumn('kind', 'text', (column) => column.notNull())
-        .addColumn('agent', 'text')
+        .addColumn('time', 'bigint', required)
+        .addColumn('category', 'bigint', required)
         .addColumn('host', 'text')
         .addColumn('port', 'integer')
-        .addColumn('outcome', 'text', (column) => column.notNull())
-        .addColumn('entry', 'text', (column) => column.notNull())
+        .addColumn('link', 'bigint')
+        .addColumn('entry', 'text', required)
         .addColumn('result', 'text')
         .execute();
-      const sums = ['version', 'requests', 'first_at', 'last_at', 'rejected_id', 'accepted_id'];
-      await sums
-        .reduce(
-          (table, name) => table.addColumn(name, 'bigint', (column) => column.notNull()),
-          schema.createTable('secret_use').addColumn('secret', 'text').addColumn('agent', 'text') as CreateTableBuilder<
-            string,
-            string
-          >,
-        )
-        .addPrimaryKeyConstraint('secret_use_key', ['secret', 'version', 'agent'])
+      // SQLite ends every index with the row's id, so each gives its records in order.
+      await schema.createIndex('audit_by_category').on('audit').column('category').execute();
+      await schema.createIndex('audit_by_host').on('audit').columns(['host', 'category']).execute();
+
+      const create = (name: string, key: string[], columns: Record<string, 'text' | 'bigint'>) =>
+        Object.entries(columns)
+          .reduce(
+            (table, [column, type]) => table.addColumn(column, type, required),
+            schema.createTable(name) as CreateTableBuilder<string, string>,
+          )
+          .addPrimaryKeyConstraint(`${name}_key`, key);
+      const [text, integer] = ['text', 'bigint'] as const;
+      await create('audit_categories', ['id'], { id: integer, definition: text }).execute();
+      await create('audit_heads', ['writer'], { writer: integer, envelope: text }).execute();
+      const link = { writer: integer, number: integer, lane: text, body: text, mac: text };
+      await create('audit_links', ['writer', 'number'], link).execute();
+      await schema.createIndex('audit_links_by_lane').on('audit_links').columns(['writer', 'lane', 'number']).execute();
+      const bucket = { span: integer, start: integer, category: integer, host: text };
+      await create('audit_totals', Object.keys(bucket), { ...bucket, count: integer })
+        .modifyEnd(sql`without rowid`)
         .execute();
-      await schema.createIndex('audit_by_agent').on('audit').column('agent').execute();
-      await schema.createIndex('audit_by_host').on('audit').column('host').execute();
-      await schema
-        .createIndex('audit_unfinished')
-        .on('audit')
-        .column('id')
-        .where(sql.ref('result'), 'is', null)
-        .execute();
+      const user = { secret: text, version: integer, agent: text };
+      const sums = {
+        requests: integer,
+        first_at: integer,
+        last_at: integer,
+        rejected_id: integer,
+        accepted_id: integer,
+      };
+      await create('secret_use', Object.keys(user), { ...user, ...sums }).execute();
     },
   ],
 };

@@ -28,9 +28,10 @@ export interface Keys {
   readonly values: Buffer;
   readonly records: Buffer;
   readonly tokens: Buffer;
+  readonly audit: Buffer;
 }
 
 export function deriveKeys(dataKey: Buffer): Keys {
   const derive = (use: string): Buffer => Buffer.from(hkdfSync('sha256', dataKey, '', `standin ${use}`, KEY_BYTES));
-  return { values: derive('values'), records: derive('records'), tokens: derive('tokens') };
+  return { values: derive('values'), records: derive('records'), tokens: derive('tokens'), audit: derive('audit') };
 }

@@ -9,6 +9,7 @@ import { migrate, storedVersion } from '../store/migrate.ts';
 import { VAULT_SCHEMA, type VaultTables } from '../store/schema.ts';
 import { openSqlite } from '../store/sqlite.ts';
 import { authenticate, seal, unseal } from './cipher.ts';
+import { keptCopies, withVaultFile } from './files.ts';
 import { dropOlderKey } from './key-change.ts';
 import { obtainMasterKey } from './master-key.ts';
 import type { AdminToken, Agent, Change, Secret, SecretVersion, State } from './model.ts';
@@ -45,6 +46,8 @@ export class Vault {
     records: Records,
     redactor: Redactor,
     readonly keySource: string,
+    /** In base64: this vault's key for the audit trail, then those of the vaults that restores have set aside. */
+    readonly auditKeys: readonly string[],
   ) {
     this.#db = db;
     this.#records = records;
@@ -71,7 +74,12 @@ export class Vault {
       const keys = await Records.unlock(db, masterKey);
       await dropOlderKey(home, masterKey);
       await migrate(db, VAULT_SCHEMA, file);
-      return new Vault(db, await Records.load(db, keys), redactor, masterKey.source);
+      const auditKeys = [keys.audit.toString('base64')];
+      for (const copy of keptCopies(home)) {
+        const former = await withVaultFile(copy, (kept) => Records.unlock(kept, masterKey)).catch(() => undefined);
+        if (former) auditKeys.push(former.audit.toString('base64'));
+      }
+      return new Vault(db, await Records.load(db, keys), redactor, masterKey.source, auditKeys);
     } catch (error) {
       await db?.destroy();
       if (!codeOf(error)?.startsWith('SQLITE_')) throw error;

@@ -1,12 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { InputOf } from '../../admin/perform.ts';
 import type { AuditRecord } from '../../audit/record.ts';
-import { auditDetails, auditRow, auditTable } from '../audit-view.ts';
+import type { ExportFlags } from '../audit-export.ts';
+import { auditDetails, auditRow, auditTable, pruneView, retentionView, summaryView } from '../audit-view.ts';
 import { type Cli, type CommandSet, examples, positiveInteger } from '../command.ts';
 import { columns } from '../output.ts';
 
-type Filter = Pick<InputOf<'audit.list'>, 'agent' | 'host' | 'outcome' | 'since'>;
+/** `--version` is the program's own flag, so a secret's version is given with its name. */
+type Flags = Omit<InputOf<'audit.export'>, 'version'>;
+type Filter = InputOf<'audit.export'>;
 
 const PAGE = 1000;
 const POLL_MS = 300;
@@ -19,7 +22,9 @@ function moment(text: string): string {
   const [, date, time = '00:00', zone = 'Z'] =
     /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/.exec(text) ?? [];
   const parsed = new Date(`${date}T${time}${zone}`);
-  if (date && !Number.isNaN(parsed.getTime())) return parsed.toISOString();
+  // JavaScript reads 30 February as a day in March.
+  if (date && !Number.isNaN(parsed.getTime()) && new Date(date).toISOString().startsWith(date))
+    return parsed.toISOString();
   throw new InvalidArgumentError('Write an age such as 15m, 2h or 7d, or a time such as 2027-01-31T09:00Z.');
 }
 
@@ -27,7 +32,21 @@ const withFilters = (command: Command): Command =>
   command
     .option('--agent <name>', "only this agent's requests")
     .option('--host <host[:port]>', 'only requests to this host')
-    .option('--outcome <outcome>', 'forwarded, tunneled, refused, failed, aborted, changed or interrupted');
+    .option('--secret <name[@version]>', 'only requests that carried this secret, or this version of it')
+    .option('--outcome <outcome>', 'forwarded, tunneled, answered, refused, failed, aborted, changed or interrupted')
+    .option('--code <code>', 'only refusals and failures with this code')
+    .option('--kind <kind>', 'request, admin or summary')
+    .option('--flag <flag>', 'echoed (a key was scrubbed from the reply) or leaked (the agent held a key)');
+
+const withRange = (command: Command): Command =>
+  command
+    .option('--since <time>', 'from this time: an age such as 2h, or ISO 8601', moment)
+    .option('--until <time>', 'up to this time', moment);
+
+function toFilter<Given extends Flags>(flags: Given): Given & Filter {
+  const [, secret, version] = /^(.*)@v?(\d+)$/.exec(flags.secret ?? '') ?? [];
+  return version ? { ...flags, secret, version: Number(version) } : flags;
+}
 
 export const auditCommands: CommandSet = (program, cli) => {
   const { output, call } = cli;
@@ -39,11 +58,13 @@ export const auditCommands: CommandSet = (program, cli) => {
         'standin audit list --agent bot --since 1h',
         'standin audit show req_hq3k9x2m1c',
         'standin audit tail --outcome refused',
+        'standin audit summary --since 7d',
+        'standin audit verify',
       ),
     );
 
-  withFilters(group.command('list').description('list records, newest first'))
-    .option('--since <time>', 'an age such as 2h, or an ISO 8601 time', moment)
+  withRange(withFilters(group.command('list').description('list records, newest first')))
+    .option('--before <request-id>', 'only records older than this one, for the next page')
     .option('--limit <n>', 'how many', positiveInteger, 50)
     .addHelpText(
       ...examples(
@@ -51,12 +72,13 @@ export const auditCommands: CommandSet = (program, cli) => {
         'standin audit list --outcome refused --limit 500 --json',
       ),
     )
-    .action(async ({ limit, ...filter }: Filter & { limit: number }) => {
+    .action(async ({ limit, ...flags }: Flags & { limit: number }) => {
+      const filter = toFilter(flags);
       const records: AuditRecord[] = [];
       for (let more = true; more && records.length < limit; ) {
         const page = await call('audit.list', {
           ...filter,
-          before: records.at(-1)?.id,
+          before: records.at(-1)?.id ?? filter.before,
           limit: Math.min(PAGE, limit - records.length),
         });
         records.push(...page.records);
@@ -73,20 +95,70 @@ export const auditCommands: CommandSet = (program, cli) => {
 
   withFilters(group.command('tail').description('print the last records, then each new one as it ends'))
     .addHelpText(...examples('standin audit tail --agent bot'))
-    .action((filter: Filter) => tail(filter, cli));
+    .action((flags: Flags) => tail(toFilter(flags), cli));
+
+  withRange(group.command('summary').description('totals by agent, host, secret and time (default: the last day)'))
+    .option('--agent <name>', "only this agent's requests")
+    .option('--secret <name>', 'only requests that carried this secret')
+    .option('--top <n>', 'how many rows each table may have', positiveInteger, 20)
+    .addHelpText(...examples('standin audit summary', 'standin audit summary --agent bot --since 7d'))
+    .action(async (flags: InputOf<'audit.summary'>) => output.result(await call('audit.summary', flags), summaryView));
+
+  withRange(withFilters(group.command('export').description('write records as JSON Lines or CSV, oldest first')))
+    .addOption(new Option('--format <format>', 'what to write').choices(['jsonl', 'csv']).default('jsonl'))
+    .option('--output <file>', 'a new file, in place of standard output')
+    .addHelpText(...examples('standin audit export --since 30d --format csv --output audit.csv'))
+    .action(async (flags: ExportFlags) => (await import('../audit-export.ts')).exportRecords(toFilter(flags), cli));
+
+  group
+    .command('ship')
+    .description('print each record as a JSON line when it ends, for a log shipper')
+    .option('--cursor-file <file>', 'go on from the place kept in this file; a new file starts at the oldest record')
+    .addHelpText(...examples('standin audit ship --cursor-file audit.cursor >> audit.jsonl'))
+    .action(async (flags: { cursorFile?: string }) =>
+      (await import('../audit-export.ts')).shipRecords(flags.cursorFile, cli),
+    );
+
+  group
+    .command('verify')
+    .description('check that no record was edited, removed, reordered or inserted')
+    .addHelpText(...examples('standin audit verify'))
+    .action(async () => (await import('../audit-verify.ts')).verifyTrail(cli));
+
+  group
+    .command('retention')
+    .description('show how long records are kept, or change it')
+    .option('--max-age-days <n>', 'how old a record may get', positiveInteger)
+    .option('--max-megabytes <n>', 'the room for all but refusals', positiveInteger)
+    .option('--max-refusal-megabytes <n>', 'the room for refusals', positiveInteger)
+    .addHelpText(...examples('standin audit retention', 'standin audit retention --max-age-days 365'))
+    .action(async (flags: InputOf<'audit.retention'>) =>
+      output.result(await call('audit.retention', flags), retentionView),
+    );
+
+  group
+    .command('prune')
+    .description('delete the records that are past their retention; shows them, unless --no-dry-run is given')
+    .option('--before <time>', 'delete what is older than this: an age such as 30d, or ISO 8601', moment)
+    .option('--no-dry-run', 'really delete')
+    .addHelpText(...examples('standin audit prune --before 30d', 'standin audit prune --before 30d --no-dry-run'))
+    .action(async (flags: InputOf<'audit.prune'>) => output.result(await call('audit.prune', flags), pruneView));
 };
 
-async function tail({ outcome, ...filter }: Filter, { output, call }: Cli): Promise<never> {
+async function tail({ outcome, code, flag, ...filter }: Filter, { output, call }: Cli): Promise<never> {
+  /** What only a record's end can tell. */
+  const fits = (record: AuditRecord): boolean =>
+    (!outcome || record.outcome === outcome) && (!code || record.code === code) && (!flag || flag in record);
   /** Calls that had not ended when they were first seen. They take turns at being asked about. */
   const unfinished = new Set<string>();
   const show = (records: readonly AuditRecord[]): void => {
     for (const record of records) {
       unfinished.delete(record.id);
       if (record.outcome === 'in_flight') unfinished.add(record.id);
-      else if (!outcome || record.outcome === outcome) output.result(record, () => columns([auditRow(record)]));
+      else if (fits(record)) output.result(record, () => columns([auditRow(record)]));
     }
   };
-  await call('audit.list', { outcome, limit: 1 }); // Checks the flag.
+  await call('audit.list', { outcome, flag, limit: 1 }); // Checks the flags.
   let { records } = await call('audit.list', { ...filter, limit: 10 });
   records.reverse();
   for (let after = 'req_0'; ; ) {

@@ -1,0 +1,33 @@
+import type { Category, Filed } from './categories.ts';
+import type { Group } from './totals.ts';
+
+/** Upper bounds, in milliseconds. A model's answer can stream for minutes. */
+const DURATION_BOUNDS = [5, 25, 100, 250, 1000, 2500, 10_000, 60_000, 300_000, Number.POSITIVE_INFINITY];
+
+export interface Counts {
+  readonly records: readonly (readonly [Category, number])[];
+  /** Of forwarded requests. Each count is of those above the bound before it. */
+  readonly durations: readonly { readonly bound: number; readonly count: number }[];
+  readonly totalMs: number;
+}
+
+/** What this process has finished since it started. Counted here, metrics cost a request nothing. */
+export class Counters {
+  readonly #records = new Map<Filed, number>();
+  readonly #durations = DURATION_BOUNDS.map((bound) => ({ bound, count: 0 }));
+  #totalMs = 0;
+
+  add({ facts, category, items }: Group): void {
+    this.#records.set(category, (this.#records.get(category) ?? 0) + items.length * (facts.entry.count ?? 1));
+    if (category.outcome !== 'forwarded') return;
+    for (const { ms } of items) {
+      const bucket = ms === undefined ? undefined : this.#durations.find(({ bound }) => ms <= bound);
+      if (bucket) bucket.count++;
+      this.#totalMs += ms ?? 0;
+    }
+  }
+
+  read(): Counts {
+    return { records: [...this.#records], durations: this.#durations, totalMs: this.#totalMs };
+  }
+}

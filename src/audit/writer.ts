@@ -1,0 +1,163 @@
+import type { Categories, Filed } from './categories.ts';
+import { compare, contentsOf, idsOf, type LinkRow, laneOf, RECORDS_PER_LINK, START } from './chain.ts';
+import { Counters } from './counters.ts';
+import { type Head, type HeadKeeper, withScars } from './head.ts';
+import { type Facts, groupItems, type Item, LineReader, resultOf } from './lines.ts';
+import type { ResultLine } from './record.ts';
+import { type AuditDb, insertRows, readRows } from './rows.ts';
+import { Totals } from './totals.ts';
+import { UsageTally } from './usage.ts';
+
+const COLUMNS = ['id', 'time', 'category', 'host', 'port', 'link', 'entry', 'result'] as const;
+const LINK_COLUMNS = ['writer', 'number', 'lane', 'body', 'mac'] as const;
+/** Or a link planted at the next number would stop the trail. */
+const REPLACE_LINK = '(writer, number) do update set lane = excluded.lane, body = excluded.body, mac = excluded.mac';
+
+/** With no server running, a command such as `key rotate` begins its record in one opening and ends it in the next. */
+const LOCAL_WORK_MS = 60 * 60 * 1000;
+
+/** One step of the trail: the records that are new, those that got a result, and those that still await one. */
+interface Batch {
+  readonly fresh: readonly Item[];
+  readonly updated: readonly Item[];
+  readonly open: Map<number, Item>;
+}
+
+/** Turns journal lines into rows, links and sums. A record is sealed once, when it has its outcome. */
+export class TrailWriter {
+  readonly counters = new Counters();
+  /** As they were journaled. Reading them back to seal them would vouch for an edit made meanwhile. */
+  open: ReadonlyMap<number, Item> = new Map();
+  readonly #totals = new Totals();
+
+  constructor(
+    readonly db: AuditDb,
+    readonly keeper: HeadKeeper,
+    readonly categories: Categories,
+  ) {}
+
+  /** Takes over the records that an earlier process left open. */
+  async resume(): Promise<void> {
+    const { head } = this.keeper;
+    const { findings, whole } = compare(head.open, await readRows(this.db, idsOf(head.open)));
+    const reader = new LineReader();
+    const open = new Map(whole.flatMap((row) => reader.stored(row) ?? []).map((item) => [item.id, item]));
+    if (findings.length > 0) await this.#write({ fresh: [], updated: [], open }, withScars(head, findings));
+    this.open = open;
+  }
+
+  /** Ids rise through the journal, so lines that were taken in before are known, and change nothing. */
+  async ingest(text: string): Promise<void> {
+    const reader = new LineReader();
+    const open = new Map(this.open);
+    const fresh: Item[] = [];
+    const updated: Item[] = [];
+    let { lastId } = this.keeper.head;
+    for (const line of text.split('\n')) {
+      const of = resultOf(line);
+      const item = of === undefined ? reader.entry(line) : open.get(of);
+      if (!item) continue;
+      if (of === undefined) {
+        if (item.id <= lastId) continue;
+        lastId = item.id;
+        fresh.push(item);
+        open.set(item.id, item);
+        continue;
+      }
+      // A copy, so that a transaction that fails leaves the open record as it was.
+      const ended = of <= this.keeper.head.lastId ? { ...item } : item;
+      if (!reader.finish(ended, line)) continue;
+      open.delete(of);
+      if (ended !== item) updated.push(ended);
+    }
+    for (const item of open.values()) {
+      if (item.result === null || item.time > Date.now() - LOCAL_WORK_MS) continue;
+      open.delete(item.id);
+      updated.push({ ...item });
+    }
+    if (fresh.length + updated.length > 0) await this.#write({ fresh, updated, open }, { ...this.keeper.head, lastId });
+    this.keeper.anchor();
+  }
+
+  /** Ends the records whose process is gone. */
+  async interrupt(): Promise<void> {
+    const reader = new LineReader();
+    const open = new Map(this.open);
+    const updated = [...open.values()].filter(({ result }) => result === null).map((item) => ({ ...item }));
+    for (const item of updated) {
+      const reason = 'Standin stopped before the outcome was written.';
+      reader.finish(item, JSON.stringify({ of: item.id, outcome: 'interrupted', reason } satisfies ResultLine));
+      if (item.facts.entry.kind === 'admin') open.set(item.id, item);
+      else open.delete(item.id);
+    }
+    if (updated.length > 0) await this.#write({ fresh: [], updated, open }, this.keeper.head);
+    this.keeper.anchor();
+  }
+
+  /** A lane's links above `after`, up to `last`. They are as stored, and not yet known to be authentic. */
+  linksOf(lane: string, after: number, last: number, limit: number): Promise<LinkRow[]> {
+    const own = this.db.selectFrom('audit_links').selectAll().where('writer', '=', this.keeper.sealer.writer);
+    const range = own.where('lane', '=', lane).where('number', '>', after).where('number', '<=', last);
+    return range.orderBy('number').limit(limit).execute();
+  }
+
+  async #write({ fresh, updated, open }: Batch, head: Head): Promise<void> {
+    const filed = new Map<Facts, { category: Filed; lane: string }>();
+    const file = ({ facts }: Item) => {
+      if (!filed.has(facts)) filed.set(facts, { category: this.categories.of(facts), lane: laneOf(facts) });
+      return filed.get(facts) as { category: Filed; lane: string };
+    };
+    const finished = [...updated, ...fresh].filter(({ id }) => !open.has(id));
+    const { links, ...chain } = this.#seal(
+      groupItems(finished, (item) => file(item).lane),
+      head,
+    );
+
+    const values: unknown[] = [];
+    let { lead } = head;
+    for (const item of fresh) {
+      const { host = null, port = null } = item.facts.entry;
+      values.push(item.id, item.time, file(item).category.id, host, port, item.link, item.entry, item.result);
+      lead = Math.max(lead, item.id - item.time * 1000);
+    }
+    const changes = updated.map((item) => ({ ...item, category: file(item).category.id }));
+    const usage = new UsageTally();
+    for (const [facts, items] of groupItems(fresh, ({ facts }) => facts)) usage.sent(facts, items);
+    const groups = [...groupItems(finished, ({ facts }) => facts)].map(([facts, items]) => {
+      usage.answered(facts, items);
+      return { facts, items, category: file(items[0] as Item).category };
+    });
+
+    await this.categories.save(this.db);
+    const next = { ...head, links: head.links + links.length, ...chain, lead, open: contentsOf([...open.values()]) };
+    await this.keeper.commit(this.db, next, async (db) => {
+      await insertRows(db, 'audit', COLUMNS, values, 'do nothing');
+      for (const { id, category, link, result } of changes)
+        await db.updateTable('audit').set({ category, link, result }).where('id', '=', id).execute();
+      const linkValues = links.flatMap((link) => LINK_COLUMNS.map((column) => link[column]));
+      await insertRows(db, 'audit_links', LINK_COLUMNS, linkValues, REPLACE_LINK);
+      await usage.addTo(db);
+      await this.#totals.add(db, groups, this.categories);
+    });
+    this.open = open;
+    for (const group of groups) this.counters.add(group);
+  }
+
+  #seal(byLane: Map<string, Item[]>, head: Head): { links: LinkRow[]; lanes: Head['lanes'] } {
+    const lanes = { ...head.lanes };
+    const links: LinkRow[] = [];
+    // Above every earlier link, so that a prune of a lane that it has just emptied leaves the new one alone.
+    const start = { ...START, number: head.links };
+    for (const [lane, items] of byLane) {
+      for (let from = 0; from < items.length; from += RECORDS_PER_LINK) {
+        const { base, tip } = lanes[lane] ?? { base: start, tip: start };
+        const members = items.slice(from, from + RECORDS_PER_LINK);
+        const sealed = this.keeper.sealer.seal(lane, tip, head.links + links.length + 1, members);
+        for (const member of members) member.link = sealed.row.number;
+        links.push(sealed.row);
+        lanes[lane] = { base, tip: sealed.tip };
+      }
+    }
+    return { links, lanes };
+  }
+}
