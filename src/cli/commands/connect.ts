@@ -1,19 +1,13 @@
 import { Option } from 'commander';
-import { codeOf } from '../../errors.ts';
+import { invalid } from '../../errors.ts';
 import { type CommandSet, examples, repeatable } from '../command.ts';
-import { CONNECTORS, connectorOf, usualKind } from '../connectors/connectors.ts';
-import { checkConnectorFlags, withConnectorFlags } from '../connectors/flags.ts';
+import { type ConnectFlags, connectSecret } from '../connect-secret.ts';
+import { CONNECTORS } from '../connectors/connectors.ts';
+import { withConnectorFlags } from '../connectors/flags.ts';
 import { askMaterial, subjectOf } from '../connectors/material.ts';
 import { paint } from '../output.ts';
 import { secretDetails, trialNote, usageTable } from '../secret-tables.ts';
-import { type SettingFlags, settingsFrom, withSettingFlags } from './secret-flags.ts';
-
-interface ConnectFlags extends SettingFlags {
-  service?: string;
-  agent?: string[];
-  kind?: string;
-  check: boolean;
-}
+import { withSettingFlags } from './secret-flags.ts';
 
 const NO_CHECK = ['--no-check', 'store the value without trying it first'] as const;
 
@@ -22,8 +16,9 @@ export const connectCommands: CommandSet = (program, cli) => {
   const kinds = ['static', ...CONNECTORS.map(({ kind }) => kind)];
 
   const connect = program
-    .command('connect <name>')
+    .command('connect [name]')
     .description('store a key, read from a hidden prompt or standard input, and bind it to its hosts')
+    .option('--from <path>', 'in place of a name: go through what an agent package needs, asking before each step')
     .option('--service <id>', "take hosts and slots from the catalog (default: the secret's name, if listed)")
     .option('--agent <name>', 'grant it to this agent, which is created if it is new; repeatable', repeatable)
     .addOption(
@@ -34,37 +29,16 @@ export const connectCommands: CommandSet = (program, cli) => {
     .addHelpText(
       ...examples(
         'standin connect github --agent bot',
+        'standin connect --from ./sdr --agent bot',
         "standin connect acme --host api.acme.com --header 'X-Api-Key: {value}' --env ACME_KEY < key.txt",
       ),
     )
-    .action(async (name: string, flags: ConnectFlags) => {
-      const settings = settingsFrom(flags);
-      const service = (await call('catalog.list', {})).services.find(
-        ({ id }) => id === (flags.service ?? name).toLowerCase(),
-      );
-      const kind = flags.kind ?? usualKind(service);
-      checkConnectorFlags(kind, flags);
-      const hosts = flags.host ?? service?.hosts ?? [];
-      const subject = {
-        name,
-        hosts,
-        service,
-        allowPrivate: flags.allowPrivate ?? false,
-        upstreamCa: settings.upstreamCa ?? undefined,
-      };
-      const connector = connectorOf(kind);
-      const source = await connector?.source(kind, flags as never, subject, cli);
-      const input = { ...settings, name, source, service: flags.service, agents: flags.agent, check: flags.check };
-      // Before the operator goes to fetch a key or to sign in, the rest is checked.
-      if (connector ? connector.material : process.stdin.isTTY) {
-        await call('secret.connect', input).catch(
-          (error: Error) => codeOf(error) === 'value_required' || Promise.reject(error),
-        );
-        if (service && kind === usualKind(service) && process.stdin.isTTY)
-          output.note(`Get a key for ${service.title} at ${service.keyUrl}`);
-      }
-      const value = await askMaterial(`Key for ${name}`, source, flags, subject, cli);
-      output.result(await call('secret.connect', { ...input, value }), (secret) => {
+    .action(async (name: string | undefined, flags: ConnectFlags & { from?: string }) => {
+      if (flags.from !== undefined && name === undefined)
+        return (await import('../packages/connect-from.ts')).connectFrom(flags.from, flags, cli);
+      if (name === undefined || flags.from !== undefined)
+        throw invalid('usage', 'connect takes either a name or --from PATH.', 'See: standin connect --help');
+      output.result(await connectSecret(name, flags, cli), (secret) => {
         const created = secret.createdAgents.map((agent) => ` Created agent ${agent}.`).join('');
         const next = secret.agents[0]
           ? `standin run --agent ${secret.agents[0]} -- COMMAND`

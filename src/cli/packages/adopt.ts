@@ -1,0 +1,149 @@
+import { codeOf, invalid } from '../../errors.ts';
+import {
+  boundHostsOf,
+  copiesOf,
+  editsOf,
+  type Left,
+  MAX_KEYS,
+  type Move,
+  movesOf,
+  sortValues,
+} from '../../packages/adopt/plan.ts';
+import { checkRewritable, rewrite, rewritesOf } from '../../packages/adopt/rewrite.ts';
+import { checkVaulted } from '../../packages/lint/vaulted.ts';
+import type { Spot } from '../../packages/model.ts';
+import { bindingOf } from '../../packages/standing.ts';
+import { nameSchema } from '../../policy/schema.ts';
+import { Matcher } from '../../redact/matcher.ts';
+import { maskOf, Plaintext } from '../../redact/plaintext.ts';
+import type { Cli } from '../command.ts';
+import { type SettingFlags, settingsFrom } from '../commands/secret-flags.ts';
+import { columns, table } from '../output.ts';
+import { examine, hasVault, needsIn } from './examine.ts';
+import { grant } from './grant.ts';
+import { count } from './report.ts';
+
+export interface AdoptFlags extends Pick<SettingFlags, 'allowPrivate' | 'upstreamCa'> {
+  agent?: string[];
+  dryRun: boolean;
+}
+
+const placeOf = ({ file, start }: Spot) => ({ file: file.path, line: file.lineAt(start) });
+
+/** Every secret is checked before any is stored, so that a mistake leaves the vault as it was. */
+async function store(moves: readonly Move[], flags: AdoptFlags, cli: Cli): Promise<void> {
+  const { allowPrivate, upstreamCa } = settingsFrom(flags);
+  const agents = flags.agent ?? [];
+  const inputOf = ({ need, secret }: Move) => ({
+    ...bindingOf(need),
+    ...(!need.service && { allowPrivate, upstreamCa }),
+    name: secret,
+    agents,
+  });
+  const fresh = moves.filter(({ stored }) => !stored);
+  for (const move of fresh)
+    await cli
+      .call('secret.connect', inputOf(move))
+      .catch((error) => codeOf(error) === 'value_required' || Promise.reject(error));
+  for (const move of fresh) await cli.call('secret.connect', { ...inputOf(move), value: move.value });
+  for (const { stored } of moves)
+    for (const agent of stored ? agents : []) await grant(agent, stored?.name as string, cli);
+}
+
+export async function adopt(path: string, flags: AdoptFlags, cli: Cli): Promise<void> {
+  if (flags.agent?.some((name) => !nameSchema.safeParse(name).success))
+    throw invalid(
+      'usage',
+      '--agent takes 1 to 64 letters, digits, dots, dashes or underscores.',
+      'Choose another name.',
+    );
+  const { contents, hits } = await examine(path, cli);
+  const { source, remarks } = contents;
+  if (source.kind === 'zip')
+    throw invalid('usage', 'A zip cannot be rewritten.', 'Unpack it, adopt the folder, and delete the zip.');
+  const unread = remarks.find(({ rule }) => rule === 'unreadable');
+  if (unread) {
+    const { file, line } = placeOf(unread.spot);
+    throw invalid(
+      'package_unreadable',
+      `${file}:${line}: ${unread.detail}.`,
+      'Correct it, or name one file. Nothing was changed.',
+    );
+  }
+  const { needs, secrets } = await needsIn(contents, cli);
+  const { candidates, left } = sortValues(needs);
+  if (candidates.length > MAX_KEYS)
+    throw invalid('package_too_large', `It has over ${MAX_KEYS} keys.`, 'Name one file at a time.');
+  const values = candidates.map(({ value }) => value);
+  const moved = new Matcher();
+  for (const value of values) {
+    moved.add(new Plaintext(value), 'moved');
+    cli.output.redactor.learn(new Plaintext(value), 'moved');
+  }
+  const holders = hasVault(cli) ? (await cli.call('package.holders', { values })).holders : [];
+  const moves = movesOf(candidates, holders, secrets);
+  const edits = editsOf(moves, secrets);
+  const copies = copiesOf(
+    await checkVaulted(source.files, async (bytes) => moved.find(bytes.toString('latin1'))),
+    edits,
+  );
+  const rewrites = rewritesOf([...edits, ...copies.edits]);
+  for (const own of rewrites) checkRewritable(own);
+
+  if (!flags.dryRun) {
+    // The vault first: if this stops halfway, every key is still somewhere, and a second run finishes the job.
+    await store(moves, flags, cli);
+    for (const own of rewrites) rewrite(own);
+  }
+
+  const handled = new Set([...values, ...needs.flatMap(({ asks }) => asks.map(({ value }) => value?.text))]);
+  const strays = hits
+    .filter(({ value }) => value && !handled.has(value))
+    .map(
+      ({ spot }): Left => ({
+        spot,
+        key: undefined,
+        reason: 'It looks like a key, but is not in a setting that says where it goes.',
+      }),
+    );
+  const data = {
+    dryRun: flags.dryRun,
+    adopted: moves.map((move) => ({
+      secret: move.secret,
+      existing: move.stored !== undefined,
+      hosts: boundHostsOf(move),
+      value: maskOf(move.value),
+      sources: move.asks.map(({ spot, key }) => ({ ...placeOf(spot), key })),
+    })),
+    left: [
+      ...new Map(
+        [...strays, ...copies.left, ...left].map((own) => [`${own.spot.file.path}:${own.spot.start}`, own]),
+      ).values(),
+    ].map(({ spot, key, reason }) => ({ ...placeOf(spot), key, reason })),
+    files: rewrites.map(({ file }) => file.path),
+  };
+  cli.output.result(data, ({ adopted, left, files }) => {
+    const rows = adopted.flatMap(({ secret, existing, hosts, value, sources }) =>
+      sources.map(({ file, line, key }) => [
+        `${file}:${line}`,
+        key,
+        value,
+        existing ? `${secret} (exists)` : secret,
+        hosts.join(', '),
+      ]),
+    );
+    const totals = `${count(adopted.length, 'key')} into the vault, and ${flags.dryRun ? 'rewrite' : 'rewrote'} ${count(files.length, 'file')}`;
+    const next = flags.agent ? '' : ' Grant them with: standin agent grant AGENT SECRET';
+    const outcome = flags.dryRun
+      ? `This would move ${totals}. Check the hosts, then add --no-dry-run.`
+      : `Moved ${totals}. Earlier copies, as in git, still hold them.${next}`;
+    return [
+      table(['PLACE', 'KEY', 'VALUE', 'SECRET', 'HOSTS'], rows, 'There is no key to move.'),
+      left.length > 0 &&
+        `Left alone:\n${columns(left.map(({ file, line, key, reason }) => [`${file}:${line}`, key, reason]))}`,
+      adopted.length > 0 && outcome,
+    ]
+      .filter(Boolean)
+      .join('\n\n');
+  });
+}

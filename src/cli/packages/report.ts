@@ -1,0 +1,36 @@
+import { invalid } from '../../errors.ts';
+import type { Finding } from '../../packages/lint/findings.ts';
+import { RULES } from '../../packages/lint/rules.ts';
+import { VERSION } from '../../version.ts';
+import { columns, type Output, printable } from '../output.ts';
+
+export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`;
+
+export function findingsText(findings: readonly Finding[]): string {
+  const rows = findings.map(({ rule, severity, file, line, message, value }) => [
+    `${file}:${line}`,
+    { text: severity, style: severity === 'error' ? 'red' : 'yellow' } as const,
+    rule,
+    value ? `${message} ${value}` : message,
+  ]);
+  const fixes = [...new Set(findings.map(({ rule }) => rule))].map((rule) => [`${rule}:`, RULES[rule].fix]);
+  return `${columns(rows)}\n\n${columns(fixes)}`;
+}
+
+/** A result that is also a fatal failure. The envelope has the `data` beside the `error`, for CI to read. */
+export function failWith(
+  output: Output,
+  data: object,
+  text: string,
+  [code, message, fix]: Parameters<typeof invalid>,
+): void {
+  process.exitCode = 1;
+  if (output.json) {
+    const metadata = { command: output.command, version: VERSION };
+    const envelope = { ok: false, error: { code, message, fix, retriable: false }, data, metadata };
+    process.stderr.write(`${printable(output.redactor.stringify(envelope))}\n`);
+  } else {
+    output.line(text);
+    output.fail(invalid(code, message, fix));
+  }
+}

@@ -1,0 +1,33 @@
+import { invalid, type StandinError } from '../../errors.ts';
+
+const MIB = 1024 * 1024;
+
+export const LIMITS = { entries: 50_000, depth: 64, fileBytes: 8 * MIB, totalBytes: 256 * MIB, ratio: 100 } as const;
+
+/** One file of a package, not yet read. */
+export interface Entry {
+  /** From the package's root, with forward slashes. */
+  readonly path: string;
+  readonly size: number;
+  /** Where it is on disk, with no link left in the path. A zip's entries are nowhere. */
+  readonly location?: string;
+  /** Its first `bytes` bytes, or fewer. */
+  read(bytes: number): Buffer | Promise<Buffer>;
+}
+
+export interface Listing {
+  readonly entries: readonly Entry[];
+  /** Folders that were not entered. */
+  readonly skipped: readonly string[];
+}
+
+/** Made by tools, and no part of what an author ships. */
+export const isToolFolder = (name: string): boolean => /^(\.git|node_modules|\.?venv|__pycache__|__MACOSX)$/.test(name);
+
+export const tooLarge = (cause: string): StandinError =>
+  invalid('package_too_large', `The package is refused: ${cause}.`, 'Name a smaller folder, or one file in it.');
+
+export const unsafe = (cause: string): StandinError =>
+  invalid('package_unsafe', `The package is refused: ${cause}.`, 'Remove that entry, or name one file in the package.');
+
+export const inMebibytes = (bytes: number): string => `${bytes / MIB} MiB`;

@@ -1,0 +1,61 @@
+import { readFileSync, statSync } from 'node:fs';
+import { posix } from 'node:path';
+import yauzl from 'yauzl';
+import { type Entry, inMebibytes, isToolFolder, LIMITS, type Listing, tooLarge, unsafe } from './entry.ts';
+
+/** Below this, a high ratio is only a repetitive file. */
+const HARMLESS_BYTES = 1024 * 1024;
+const LONGEST_LINK = 4096;
+
+const isLink = ({ externalFileAttributes }: yauzl.Entry): boolean =>
+  ((externalFileAttributes >>> 16) & 0o170000) === 0o120000;
+
+const isBomb = (size: number, packed: number): boolean => size > HARMLESS_BYTES && size > packed * LIMITS.ratio;
+
+/** yauzl fails a stream that outgrows the size it declared, so the declared sizes can be trusted. */
+async function readStart(zip: yauzl.ZipFile, entry: yauzl.Entry, bytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of (await zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > bytes) break;
+  }
+  return Buffer.concat(chunks).subarray(0, bytes);
+}
+
+/** Nothing is unpacked to disk. yauzl refuses names that are absolute or climb. */
+export async function listZip(location: string): Promise<Listing> {
+  const packed = statSync(location).size;
+  if (packed > LIMITS.totalBytes) throw tooLarge(`it is over ${inMebibytes(LIMITS.totalBytes)}`);
+  const zip = await yauzl.fromBufferPromise(readFileSync(location), { lazyEntries: true });
+  if (zip.entryCount > LIMITS.entries) throw tooLarge(`it has over ${LIMITS.entries} entries`);
+  const entries = new Map<string, Entry>();
+  const links = new Map<string, string>();
+  const skipped = new Set<string>();
+  let total = 0;
+  for await (const entry of zip.eachEntry()) {
+    const path = posix.normalize(entry.fileName);
+    const parts = path.split('/');
+    const size = entry.uncompressedSize;
+    total += size;
+    if (parts.length > LIMITS.depth) throw tooLarge(`its folders are over ${LIMITS.depth} deep`);
+    // The sum is checked too, since entries can share their bytes.
+    if (isBomb(size, entry.compressedSize) || isBomb(total, packed))
+      throw unsafe(`${path} unpacks to over ${LIMITS.ratio} times its size, as a zip bomb does`);
+    if (total > LIMITS.totalBytes) throw tooLarge(`it unpacks to over ${inMebibytes(LIMITS.totalBytes)}`);
+    if (entry.isEncrypted()) throw unsafe(`${path} is encrypted`);
+    if (entries.has(path) || links.has(path)) throw unsafe(`${path} is in it twice, and tools differ on which counts`);
+    const tool = parts.slice(0, -1).findIndex(isToolFolder);
+    if (tool >= 0) skipped.add(parts.slice(0, tool + 1).join('/'));
+    else if (isLink(entry)) links.set(path, (await readStart(zip, entry, LONGEST_LINK)).toString());
+    else if (!path.endsWith('/')) entries.set(path, { path, size, read: (bytes) => readStart(zip, entry, bytes) });
+  }
+  for (const [path, text] of links) {
+    const target = posix.join(posix.dirname(path), text);
+    if (posix.isAbsolute(text) || target.split('/')[0] === '..') throw unsafe(`${path} is a link that leaves it`);
+    const entry = entries.get(target);
+    if (entry) entries.set(path, { ...entry, path });
+  }
+  return { entries: [...entries.values()], skipped: [...skipped] };
+}
