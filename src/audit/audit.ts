@@ -1,34 +1,24 @@
 import { join } from 'node:path';
 import { messageOf, type Problem } from '../errors.ts';
 import type { Log } from '../log.ts';
-import { toText } from '../redact/plaintext.ts';
 import type { Redactor } from '../redact/redactor.ts';
 import { Turnstile } from '../turnstile.ts';
 import type { TrailKeys } from './head.ts';
 import { Journal, type Written } from './journal.ts';
-import {
-  type AuditRecord,
-  type Entry,
-  type EntryLine,
-  type Result,
-  type ResultLine,
-  WRITER,
-  WRITERS,
-} from './record.ts';
+import { LineWriter } from './line-writer.ts';
+import { type AuditRecord, type Entry, type Result, WRITER, WRITERS } from './record.ts';
 import { RefusalMeter } from './refusal-meter.ts';
 import type { AuditFilter } from './search.ts';
 import type { AuditStore } from './store.ts';
 import type { Usage } from './usage.ts';
 
 const INGEST_EVERY_MS = 1000;
-const MAX_FIELD_LENGTH = 2048;
-const CUT = '...[cut]';
 
-/** The audit trail: the journal first, then rows. Everything that came from outside is masked on the way in. */
+/** The audit trail: the journal first, then rows. */
 export class Audit {
   readonly #journal: Journal;
   readonly #store: AuditStore;
-  readonly #redactor: Redactor;
+  readonly #lines: LineWriter;
   readonly #log: Log;
   readonly #refusals = new RefusalMeter();
   readonly #oneAtATime = new Turnstile(1);
@@ -38,7 +28,7 @@ export class Audit {
   private constructor(journal: Journal, store: AuditStore, redactor: Redactor, log: Log) {
     this.#journal = journal;
     this.#store = store;
-    this.#redactor = redactor;
+    this.#lines = new LineWriter(redactor);
     this.#log = log;
   }
 
@@ -61,46 +51,12 @@ export class Audit {
   begin(entry: Entry, written?: Written): number {
     const time = Date.now();
     const id = this.#nextId(time);
-    // `LineReader` relies on the order: what differs from call to call comes before `kind`, and before `outcome`.
-    const line: EntryLine = {
-      id,
-      time,
-      path: this.#wire(entry.path),
-      query: this.#wire(entry.query),
-      kind: entry.kind,
-      agent: entry.agent,
-      source: entry.source,
-      host: this.#wire(entry.host),
-      port: entry.port,
-      method: this.#wire(entry.method),
-      rule: entry.rule,
-      uses: entry.uses,
-      tools: entry.tools?.map((tool) => this.#text(tool) as string),
-      approval: entry.approval,
-      leaked: entry.leaked,
-      actor: entry.actor,
-      action: entry.action,
-      target: this.#text(entry.target),
-      count: entry.count,
-    };
-    this.#journal.append(JSON.stringify(line), written);
+    this.#journal.append(this.#lines.entry(id, time, entry), written);
     return id;
   }
 
   end(id: number, result: Result, written?: Written): void {
-    const { outcome, status, ms, code, reason, fix, unsent, echoed } = result;
-    const line: ResultLine = {
-      of: id,
-      ms: ms && Math.max(0, Math.round(ms)),
-      outcome,
-      status,
-      code,
-      reason: this.#text(reason),
-      fix: this.#text(fix),
-      unsent,
-      echoed,
-    };
-    this.#journal.append(JSON.stringify(line), written);
+    this.#journal.append(this.#lines.result(id, result), written);
   }
 
   /** Writes what is waiting now, rather than at the end of this turn of the event loop. */
@@ -171,22 +127,6 @@ export class Audit {
     return this.#lastId;
   }
 
-  /** Masked before it is cut, since half a secret would no longer be recognised. */
-  #wire(bytes: string | undefined): string | undefined {
-    if (bytes === undefined) return undefined;
-    const { reach } = this.#redactor.known;
-    const tooLong = bytes.length > MAX_FIELD_LENGTH + reach;
-    // What will be cut off need not be read. The last stretch that is read may end in half a secret, and is dropped.
-    const masked = tooLong
-      ? `${this.#redactor.maskBytes(bytes.slice(0, MAX_FIELD_LENGTH + reach)).slice(0, -reach)}${CUT}`
-      : this.#redactor.maskBytes(bytes);
-    return cut(/[^\0-\x7f]/.test(masked) ? toText(masked) : masked);
-  }
-
-  #text(text: string | undefined): string | undefined {
-    return text === undefined ? undefined : cut(this.#redactor.mask(text));
-  }
-
   #summarize(): void {
     for (const { agent, source, counts } of this.#refusals.drain()) {
       for (const [code, count] of counts) {
@@ -218,6 +158,3 @@ export class Audit {
     );
   }
 }
-
-const cut = (text: string): string =>
-  text.length > MAX_FIELD_LENGTH ? `${text.slice(0, MAX_FIELD_LENGTH)}${CUT}` : text;

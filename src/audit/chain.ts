@@ -56,19 +56,18 @@ export const holdsRefusals = (lane: string): boolean => lane.startsWith('refusal
 
 type Lines = Pick<Item, 'id' | 'entry' | 'result'>;
 
-const checkOf = ({ entry, result }: Lines): number => crc32(String(result ?? ''), crc32(String(entry)));
-
 /** No line is empty or holds a line break, and each holds its record's id. */
-const textOf = (records: readonly Lines[]): string =>
-  records.reduce((text, { entry, result }) => `${text}${entry}\n${result ?? ''}\n`, '');
+const textOf = ({ entry, result }: Lines): string => `${entry}\n${result ?? ''}\n`;
 
 const digestOf = (text: string | Buffer): string => createHash('sha256').update(text).digest('base64');
 
 export function contentsOf(records: readonly Lines[]): Contents & { readonly size: number } {
-  const bytes = Buffer.from(textOf(records));
+  const texts = records.map(textOf);
+  const checks = texts.map((text) => crc32(text));
+  const bytes = Buffer.from(texts.join(''));
   return {
     steps: records.map(({ id }, index) => id - (records[index - 1]?.id ?? 0)),
-    checks: records.map(checkOf),
+    checks,
     digest: digestOf(bytes),
     size: bytes.length + records.length * ROW_OVERHEAD_BYTES,
   };
@@ -86,7 +85,7 @@ export function compare(contents: Contents, rows: ReadonlyMap<number, Row>): { f
   const ids = idsOf(contents);
   for (const [index, id] of ids.entries()) {
     const row = rows.get(id);
-    if (row && checkOf(row) === contents.checks[index]) whole.push(row);
+    if (row && crc32(textOf(row)) === contents.checks[index]) whole.push(row);
     else if (!row) findings.push(about(id, 'removed', 'was removed'));
     else {
       const other = Number(/^\{"id":(\d+),/.exec(row.entry)?.[1] ?? id);
@@ -94,7 +93,7 @@ export function compare(contents: Contents, rows: ReadonlyMap<number, Row>): { f
       findings.push(other === id ? about(id, 'edited', 'was edited') : about(id, 'reordered', moved));
     }
   }
-  if (findings.length === 0 && digestOf(textOf(whole)) !== contents.digest) {
+  if (findings.length === 0 && digestOf(whole.map(textOf).join('')) !== contents.digest) {
     const last = formatId(ids.at(-1) as number);
     findings.push(about(ids[0] as number, 'edited', `or one sealed with it, up to ${last}, was edited`));
   }

@@ -83,7 +83,8 @@ async function lastMark(
   if (goes(tip)) return tip;
   let found = base;
   for (let low = base.number, high = tip.number; low < high; ) {
-    const middle = Math.floor((low + high) / 2);
+    // The oldest link comes first, since most often nothing is due.
+    const middle = found === base ? low : Math.floor((low + high) / 2);
     const [row] = await trail.linksOf(name, middle, high, 1);
     const link = row && trail.keeper.sealer.read(row);
     if (link && goes(link)) [found, low] = [markOf(link), link.number];

@@ -39,7 +39,13 @@ export class SqlAuditStore {
 
   constructor(file: string) {
     this.#file = file;
-    this.#db = openSqlite(file, ['page_size = 16384', 'journal_mode = WAL', 'journal_size_limit = 67108864']);
+    this.#db = openSqlite(file, [
+      'page_size = 16384',
+      'journal_mode = WAL',
+      'journal_size_limit = 67108864',
+      'temp_store = MEMORY',
+      'cache_size = -8192',
+    ]);
     this.#inode = statSync(file).ino;
   }
 

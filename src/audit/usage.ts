@@ -1,10 +1,27 @@
-import { type Kysely, sql } from 'kysely';
 import type { AuditTables } from '../store/schema.ts';
 import type { Facts, Item } from './lines.ts';
 import type { Entry } from './record.ts';
+import { type AuditDb, insertRows } from './rows.ts';
 
 /** One agent's use of one version of a secret. Times are milliseconds since 1970, and zero for never. */
 export type Usage = AuditTables['secret_use'];
+
+const COLUMNS = [
+  'secret',
+  'version',
+  'agent',
+  'requests',
+  'first_at',
+  'last_at',
+  'rejected_id',
+  'accepted_id',
+] as const;
+
+const keep = (column: keyof Usage, better: '<' | '>'): string =>
+  `${column} = case when excluded.${column} ${better} secret_use.${column} then excluded.${column} else secret_use.${column} end`;
+
+const ADD = `(secret, version, agent) do update set requests = secret_use.requests + excluded.requests,
+  ${keep('first_at', '<')}, ${keep('last_at', '>')}, ${keep('rejected_id', '>')}, ${keep('accepted_id', '>')}`;
 
 /** Sums up a journal segment, so that "who used this key" never has to read the whole trail. */
 export class UsageTally {
@@ -29,26 +46,9 @@ export class UsageTally {
     for (const row of this.#rowsOf(entry, items)) for (const { id } of items) row[column] = Math.max(row[column], id);
   }
 
-  async addTo(db: Kysely<AuditTables>): Promise<void> {
-    const keep = (column: keyof Usage, better: '<' | '>') => {
-      const [old, given] = [sql.ref(`secret_use.${column}`), sql.ref(`excluded.${column}`)];
-      return sql<number>`case when ${given} ${sql.raw(better)} ${old} then ${given} else ${old} end`;
-    };
-    for (const row of this.#rows.values()) {
-      await db
-        .insertInto('secret_use')
-        .values(row)
-        .onConflict((conflict) =>
-          conflict.columns(['secret', 'version', 'agent']).doUpdateSet({
-            requests: sql`secret_use.requests + excluded.requests`,
-            first_at: keep('first_at', '<'),
-            last_at: keep('last_at', '>'),
-            rejected_id: keep('rejected_id', '>'),
-            accepted_id: keep('accepted_id', '>'),
-          }),
-        )
-        .execute();
-    }
+  addTo(db: AuditDb): Promise<void> {
+    const values = [...this.#rows.values()].flatMap((row) => COLUMNS.map((column) => row[column]));
+    return insertRows(db, 'secret_use', COLUMNS, values, ADD);
   }
 
   #rowsOf({ uses = [], agent = '' }: Entry, items: readonly Item[]): Usage[] {

@@ -20,3 +20,15 @@ test('a server that is draining is healthy, but not ready', async () => {
   server.hurry();
   await stopped;
 });
+
+test('metrics count what has ended, and take no label from the agent', async () => {
+  const { api, bot, adminUrl, token } = await scene();
+  await bot.request(api.url);
+  for (const host of ['a', 'b']) await bot.request(`https://${host}.invalid/`);
+  const text = await (await scrape(adminUrl, token)).text();
+  expect(text).toContain('standin_requests_total{agent="bot",outcome="forwarded",status="2xx",code=""} 1\n');
+  expect(text).toMatch(/^standin_requests_total\{agent="bot",outcome="refused",status="4xx",code="\w+"\} 2$/m);
+  expect(text).toContain('standin_secret_uses_total{agent="bot",secret="acme"} 1\n');
+  expect(text).toContain('standin_request_duration_seconds_bucket{le="+Inf"} 1\n');
+  expect(text).not.toContain('.invalid');
+});

@@ -1,0 +1,95 @@
+import { toText } from '../redact/plaintext.ts';
+import type { Redactor } from '../redact/redactor.ts';
+import type { Entry, Result, Use } from './record.ts';
+
+const MAX_FIELD_LENGTH = 2048;
+const CUT = '...[cut]';
+const MAX_REMEMBERED = 512;
+
+/**
+ * Makes journal lines. Everything that came from outside is masked on the way in. What differs from call to call
+ * comes first, before `kind` and before `outcome`, and `LineReader` relies on that.
+ */
+export class LineWriter {
+  readonly #redactor: Redactor;
+  /** The last plain call to each host, and the end of its line. The next is most often the same. */
+  readonly #remembered = new Map<string | undefined, { readonly entry: Entry; readonly tail: string }>();
+
+  constructor(redactor: Redactor) {
+    this.#redactor = redactor;
+  }
+
+  entry(id: number, time: number, entry: Entry): string {
+    const own = `${field('path', this.#wire(entry.path))}${field('query', this.#wire(entry.query))}`;
+    return `{"id":${id},"time":${time}${own},${this.#tail(entry)}`;
+  }
+
+  result(of: number, { outcome, status, ms, code, reason, fix, unsent, echoed }: Result): string {
+    const start = ms === undefined ? `{"of":${of}` : `{"of":${of},"ms":${Math.max(0, Math.round(ms))}`;
+    if (status !== undefined && (code ?? reason ?? fix ?? unsent ?? echoed) === undefined)
+      return `${start},"outcome":"${outcome}","status":${status}}`;
+    const rest: Result = { outcome, status, code, reason: this.#text(reason), fix: this.#text(fix), unsent, echoed };
+    return `${start},${JSON.stringify(rest).slice(1)}`;
+  }
+
+  #tail(given: Entry): string {
+    // Masked every time, since the redactor may have learned a value since the last.
+    const entry = {
+      kind: given.kind,
+      agent: given.agent,
+      source: given.source,
+      host: this.#wire(given.host),
+      port: given.port,
+      method: this.#wire(given.method),
+      rule: given.rule,
+      uses: given.uses,
+      tools: given.tools?.map((tool) => this.#text(tool) as string),
+      approval: given.approval,
+      leaked: given.leaked,
+      actor: given.actor,
+      action: given.action,
+      target: this.#text(given.target),
+      count: given.count,
+    } satisfies Record<Exclude<keyof Entry, 'path' | 'query'>, unknown>;
+    const last = this.#remembered.get(entry.host);
+    if (last && isSame(last.entry, entry)) return last.tail;
+    const tail = JSON.stringify(entry).slice(1);
+    if (this.#remembered.size >= MAX_REMEMBERED) this.#remembered.clear();
+    this.#remembered.set(entry.host, {
+      entry: { ...entry, uses: entry.uses?.slice(), leaked: entry.leaked?.slice() },
+      tail,
+    });
+    return tail;
+  }
+
+  /** Masked before it is cut, since half a secret would no longer be recognised. */
+  #wire(bytes: string | undefined): string | undefined {
+    if (bytes === undefined) return undefined;
+    const { reach } = this.#redactor.known;
+    const tooLong = bytes.length > MAX_FIELD_LENGTH + reach;
+    // What will be cut off need not be read. The last stretch that is read may end in half a secret, and is dropped.
+    const masked = tooLong
+      ? `${this.#redactor.maskBytes(bytes.slice(0, MAX_FIELD_LENGTH + reach)).slice(0, -reach)}${CUT}`
+      : this.#redactor.maskBytes(bytes);
+    return cut(/[^\0-\x7f]/.test(masked) ? toText(masked) : masked);
+  }
+
+  #text(text: string | undefined): string | undefined {
+    return text === undefined ? undefined : cut(this.#redactor.mask(text));
+  }
+}
+
+const field = (name: string, text: string | undefined): string =>
+  text === undefined ? '' : `,"${name}":${JSON.stringify(text)}`;
+
+const cut = (text: string): string =>
+  text.length > MAX_FIELD_LENGTH ? `${text.slice(0, MAX_FIELD_LENGTH)}${CUT}` : text;
+
+/** Other lists than `uses` are rare, and count as different. */
+function isSame(a: Entry, b: Entry): boolean {
+  for (const key in b) if (key !== 'uses' && a[key as keyof Entry] !== b[key as keyof Entry]) return false;
+  return a.uses?.length === b.uses?.length && (b.uses ?? []).every((use, index) => isSameUse(use, a.uses?.[index]));
+}
+
+const isSameUse = (a: Use, b: Use | undefined): boolean =>
+  a.secret === b?.secret && a.version === b.version && a.slot === b.slot;
