@@ -1,5 +1,5 @@
 import { DEFAULT_POLICY } from '../policy/builtin.ts';
-import type { Agent } from '../vault/model.ts';
+import { type Agent, liveGrants } from '../vault/model.ts';
 import { newTokenSeed } from '../vault/tokens.ts';
 
 export function newAgent(name: string, policy: string = DEFAULT_POLICY): Agent {
@@ -14,10 +14,12 @@ export function newAgent(name: string, policy: string = DEFAULT_POLICY): Agent {
   };
 }
 
-/** A new grant goes last, so it changes no default. */
-export function withGrant(agent: Agent, secret: string): Agent {
-  if (agent.grants.some((grant) => grant.secret === secret)) return agent;
-  return { ...agent, grants: [...agent.grants, { secret, grantedAt: new Date().toISOString() }] };
+/** A new grant goes last, so it changes no default. One that is still in force keeps its place, and takes the new end. */
+export function withGrant(agent: Agent, secret: string, expiresAt?: string): Agent {
+  const held = liveGrants(agent).find((grant) => grant.secret === secret);
+  if (held) return { ...agent, grants: agent.grants.map((own) => (own === held ? { ...own, expiresAt } : own)) };
+  const grant = { secret, grantedAt: new Date().toISOString(), expiresAt };
+  return { ...agent, grants: [...withoutGrant(agent, secret).grants, grant] };
 }
 
 export function withoutGrant(agent: Agent, secret: string): Agent {

@@ -24,7 +24,7 @@ export class CompiledRule {
   readonly restricts: boolean;
   /** What its limit is counted under. Neither its name nor its place, so that editing a policy refills nothing. */
   readonly scope: string;
-  readonly #looseTools: readonly string[];
+  readonly looseTools: readonly string[];
 
   constructor(
     readonly rule: Rule,
@@ -36,7 +36,7 @@ export class CompiledRule {
     this.limit = limit === undefined ? undefined : parseRate(limit);
     this.restricts = action === 'deny' || action === 'approve' || limit !== undefined;
     this.scope = JSON.stringify([host, methods?.toSorted(), path, tools?.toSorted(), limit]);
-    this.#looseTools = tools?.map(loosenTool) ?? [];
+    this.looseTools = tools?.map(loosenTool) ?? [];
   }
 
   /** Without a port, a rule restricts on every port. */
@@ -65,9 +65,8 @@ export class CompiledRule {
     );
   }
 
-  /** `loose` is the tool's name after `loosenTool`. */
-  touchesTool(loose: string): boolean {
-    return anyMatches(this.#looseTools, loose);
+  touchesTool(tool: string): boolean {
+    return anyMatches(this.looseTools, loosenTool(tool));
   }
 
   coversTool(tool: string): boolean {
@@ -77,7 +76,7 @@ export class CompiledRule {
 
 /** Some servers look tools up without regard to case, or take a dash for an underscore. */
 export const loosenTool = (name: string): string =>
-  name.normalize('NFKC').toUpperCase().toLowerCase().replaceAll('-', '_');
+  name.normalize('NFKD').toLowerCase().toUpperCase().replaceAll('-', '_');
 
 const anyMatches = (patterns: readonly string[], name: string): boolean =>
   patterns.some(

@@ -1,4 +1,4 @@
-import { type Action, type CompiledRule, loosenTool } from './compiled-rule.ts';
+import type { Action, CompiledRule } from './compiled-rule.ts';
 import { isWildcard } from './hosts.ts';
 import type { McpMessage } from './mcp.ts';
 import type { PathPattern } from './path-pattern.ts';
@@ -31,7 +31,7 @@ export type Verdict = { readonly conditions?: Conditions | undefined } & (
 
 /** A batch is allowed if each of its messages is, on the conditions of them all. */
 export function decide(policy: HostPolicy, action: Action): Verdict {
-  const rules = policy.index.near(action.paths);
+  const rules = policy.index.near(action);
   return action.messages ? decideBatch(policy, rules, action, action.messages) : firstMatch(policy, rules, action);
 }
 
@@ -41,44 +41,40 @@ function decideBatch(
   action: Action,
   messages: readonly McpMessage[],
 ): Verdict {
-  const touched = rules.filter((rule) => rule.touches(action));
-  const verdicts = messages.map((message) => firstMatch(policy, touched, action, message));
+  const verdicts = messages.map((message) => firstMatch(policy, rules, action, message));
   const denial = verdicts.find(({ allowed }) => !allowed);
   if (denial) return denial;
   const holding = verdicts.find(({ conditions }) => conditions?.held);
   const held = holding?.conditions?.held;
-  const limited = verdicts
-    .flatMap(({ conditions }) => conditions?.limited ?? [])
-    .filter((rule, index, all) => rule.rule.tools || all.indexOf(rule) === index);
+  const counting = verdicts.flatMap(({ conditions }) => conditions?.limited ?? []);
+  const limited = [
+    ...counting.filter(({ rule }) => rule.tools),
+    ...new Set(counting.filter(({ rule }) => !rule.tools)),
+  ];
   return { ...(holding ?? (verdicts[0] as Verdict)), conditions: conditionsOf(limited, held) };
 }
 
 /** A rule that only touches the request decides nothing, but its approval and its limit still hold. */
 function firstMatch(policy: HostPolicy, rules: readonly CompiledRule[], action: Action, message?: McpMessage): Verdict {
-  const tool = message?.kind === 'call' ? message.tool : undefined;
-  const looseTool = tool && loosenTool(tool);
   let held: CompiledRule | undefined;
   let limited: CompiledRule[] | undefined;
   /** A rule that permits some tools, and with them the session that they are called in. */
   let opener: CompiledRule | undefined;
   let by: CompiledRule | undefined;
   for (const rule of rules) {
-    const { tools, action: effect } = rule.rule;
-    if (tools && !message) {
-      if (rule.touches(action)) return { allowed: true, by: rule, conditions: { unread: rule } };
-      continue;
+    let covers = rule.covers(action, policy.port);
+    if (rule.rule.tools) {
+      if (!rule.touches(action)) continue;
+      if (!message) return { allowed: true, by: rule, conditions: { unread: rule } };
+      if (covers && servesSession(rule, message)) opener ??= rule;
+      if (message.kind !== 'call' || !rule.touchesTool(message.tool)) continue;
+      covers &&= rule.coversTool(message.tool);
     }
-    if (tools && !looseTool) {
-      if (!opener && servesSession(rule, message as McpMessage) && rule.covers(action, policy.port)) opener = rule;
-      continue;
-    }
-    if (tools && !rule.touchesTool(looseTool as string) && !rule.coversTool(tool as string)) continue;
-    // Otherwise a ping, posted to any path at all, would get past the rule for that path.
-    if (opener && (opener.path || !rule.path)) break;
-    const covers = rule.covers(action, policy.port) && (!tools || rule.coversTool(tool as string));
+    // An opener for any path yields to a rule for this one, or a ping could be posted past that rule.
+    if (opener && (opener.path || !rule.path)) continue;
     if (!covers && !(rule.restricts && rule.touches(action))) continue;
-    if (effect === 'deny') return { allowed: false, by: rule };
-    if (effect === 'approve') held ??= rule;
+    if (rule.rule.action === 'deny') return { allowed: false, by: rule };
+    if (rule.rule.action === 'approve') held ??= rule;
     if (rule.limit) limited = [...(limited ?? []), rule];
     if (!covers) continue;
     by = rule;
@@ -116,7 +112,7 @@ function anyAllowRule(
   quality: (rule: CompiledRule) => boolean,
 ): boolean {
   return policy.index
-    .near(action.paths)
+    .near(action)
     .some(
       (rule) =>
         quality(rule) && (rule === by || !(rule.restricts || rule.rule.tools)) && rule.covers(action, policy.port),

@@ -13,7 +13,7 @@ export class Illegible extends Error {}
 const MAX_BATCH = 100;
 const MAX_MEMBERS = 1000;
 const TOOL_NAME = /^(?!\s)[^\p{C}]{1,256}(?<!\s)$/u;
-const SESSION_METHOD = /^(initialize|server\/discover|ping|notifications\/.+)$/;
+const SESSION_METHOD = /^(initialize|server\/discover|ping|subscriptions\/listen|logging\/setLevel|notifications\/.+)$/;
 const ENVELOPE = new Set(['jsonrpc', 'id', 'method', 'params', 'result', 'error']);
 /** Under any other type, a server could read the same bytes as a form, or in another character set. */
 const READ_AS_JSON = /^(application\/([\w.-]+\+)?json|text\/plain)[ \t]*(;[ \t]*charset=("utf-?8"|utf-?8)[ \t]*)?;?$/i;

@@ -8,6 +8,7 @@ export interface HostRules {
   readonly index: RuleIndex;
   /** The rule under which a CONNECT is passed on undecrypted. */
   readonly tunnel: CompiledRule | undefined;
+  readonly anyAllow: boolean;
   readonly anyPrivate: boolean;
 }
 
@@ -55,6 +56,7 @@ export class RuleBook {
     const narrowed = {
       index: new RuleIndex(rules),
       tunnel: tunnelIn(rules),
+      anyAllow: rules.some(({ rule }) => rule.action !== 'deny'),
       anyPrivate: rules.some(({ rule }) => rule.private),
     };
     this.#narrowed.set(key, narrowed);

@@ -1,73 +1,57 @@
-import type { ByteString } from '../redact/plaintext.ts';
-import type { CompiledRule } from './compiled-rule.ts';
+import { Anchors, type Segments } from './anchors.ts';
+import { type Action, type CompiledRule, loosenTool } from './compiled-rule.ts';
 
 /** Trying this many costs no more than looking them up. */
 const FEW = 2;
+const ANY_PATH: readonly Segments[] = [[]];
 
-/**
- * Finds the few rules that a path could meet. Each rule is filed under its rarest anchor: a literal segment, or the
- * literal start (`a*`) or end (`*a`) of one, which every path that it matches must have.
- */
+/** Finds the few rules of a host that a request could meet, by its path and by the tools that it calls. */
 export class RuleIndex {
   readonly #rules: readonly CompiledRule[];
-  readonly #filed = new Map<string, number[]>();
-  readonly #unfiled: number[] = [];
-  readonly #unfiledRules: readonly CompiledRule[];
-  readonly #startLengths = new Set<number>();
-  readonly #endLengths = new Set<number>();
+  readonly #paths: Anchors;
+  readonly #tools: Anchors;
+  readonly #everywhere: readonly CompiledRule[];
 
   constructor(rules: readonly CompiledRule[]) {
-    this.#rules = rules;
-    const anchors = rules.map(({ path }) => (rules.length > FEW && path?.looseSegments.map(anchorsOf)) || [[]]);
-    const counts = new Map<string, number>();
-    for (const anchor of anchors.flat(2)) counts.set(anchor, (counts.get(anchor) ?? 0) + 1);
-    const rarer = (best: string, next: string): string =>
-      (counts.get(next) as number) <= (counts.get(best) as number) ? next : best;
-    for (const [position, readings] of anchors.entries()) {
-      if (readings.some((own) => own.length === 0)) this.#unfiled.push(position);
-      else for (const own of readings) this.#file(own.reduce(rarer), position);
-    }
-    this.#unfiledRules = this.#inOrder(this.#unfiled);
-  }
-
-  /** In the policy's order. Every rule that touches or covers one of the readings is among them. */
-  near(paths: readonly ByteString[]): readonly CompiledRule[] {
-    if (this.#filed.size === 0) return this.#unfiledRules;
-    let found: Set<number[]> | undefined;
-    const look = (anchor: string): void => {
-      const positions = this.#filed.get(anchor);
-      if (positions) found = (found ?? new Set<number[]>()).add(positions);
-    };
-    for (const path of paths) {
-      for (const segment of path.toLowerCase().split('/')) {
-        look(segment);
-        for (const length of this.#startLengths) if (length <= segment.length) look(`${segment.slice(0, length)}*`);
-        for (const length of this.#endLengths) if (length <= segment.length) look(`*${segment.slice(-length)}`);
+    const byPath = new Map<number, readonly Segments[]>();
+    const byTool = new Map<number, readonly Segments[]>();
+    // Until a tool is named, `tools` rules that differ only in their tools all act as the first of them does.
+    const places = new Set<string>();
+    for (const [position, { rule, path, looseTools }] of rules.entries()) {
+      if (rule.tools) {
+        byTool.set(
+          position,
+          looseTools.map((tool) => [tool]),
+        );
+        const place = JSON.stringify([rule.host, rule.methods, rule.path, rule.action === 'deny']);
+        if (places.size === places.add(place).size) continue;
       }
+      byPath.set(position, (rules.length > FEW && path?.looseSegments) || ANY_PATH);
     }
-    return found ? this.#inOrder(this.#unfiled.concat(...found)) : this.#unfiledRules;
+    this.#rules = rules;
+    this.#paths = new Anchors(byPath);
+    this.#tools = new Anchors(byTool);
+    this.#everywhere = this.#inOrder([]);
   }
 
-  #file(anchor: string, position: number): void {
-    if (anchor.endsWith('*')) this.#startLengths.add(anchor.length - 1);
-    if (anchor.startsWith('*')) this.#endLengths.add(anchor.length - 1);
-    if (!this.#filed.get(anchor)?.push(position)) this.#filed.set(anchor, [position]);
+  /** In the policy's order. Every rule that can have a say in the request is among them. */
+  near({ paths, messages }: Action): readonly CompiledRule[] {
+    if (this.#paths.isEmpty && !messages) return this.#everywhere;
+    const found: (readonly number[])[] = [];
+    for (const path of paths) for (const segment of path.toLowerCase().split('/')) this.#paths.collect(segment, found);
+    for (const message of messages ?? []) {
+      if (message.kind !== 'call') continue;
+      found.push(this.#tools.everywhere);
+      this.#tools.collect(loosenTool(message.tool), found);
+    }
+    return found.length === 0 ? this.#everywhere : this.#inOrder(found);
   }
 
-  #inOrder(positions: number[]): CompiledRule[] {
-    return positions
+  #inOrder(found: readonly (readonly number[])[]): CompiledRule[] {
+    return this.#paths.everywhere
+      .concat(...new Set(found))
       .sort((a, b) => a - b)
-      .filter((position, at) => position !== positions[at - 1])
+      .filter((position, at, all) => position !== all[at - 1])
       .map((position) => this.#rules[position] as CompiledRule);
   }
-}
-
-function anchorsOf(segments: readonly string[]): string[] {
-  return segments
-    .flatMap((segment) =>
-      segment.includes('*')
-        ? [segment.slice(0, segment.indexOf('*') + 1), segment.slice(segment.lastIndexOf('*'))]
-        : [segment],
-    )
-    .filter((anchor) => anchor !== '' && anchor !== '*');
 }

@@ -37,10 +37,15 @@ export const methodSchema = z
   .toUpperCase()
   .refine((method) => METHODS.includes(method) || WEBDAV_METHODS.includes(method), {
     error: (issue) => `"${issue.input}" is not an HTTP method`,
-  });
+  })
+  .meta({ enum: [...METHODS, ...WEBDAV_METHODS] });
 
 const choice = <const Words extends readonly [string, ...string[]]>(words: Words) =>
-  z.string().toLowerCase().pipe(z.enum(words));
+  z
+    .string()
+    .toLowerCase()
+    .meta({ enum: [...words] })
+    .pipe(z.enum(words));
 
 const LIMIT_FORM = 'a limit is N/second, N/minute, N/hour or N/day, such as 60/minute';
 
@@ -54,14 +59,19 @@ const toolSchema = z.string().trim().min(1).max(256);
 
 export const ruleSchema = z
   .strictObject({
-    name: z.string().min(1).max(128).optional(),
-    host: hostSchema,
+    name: z.string().min(1).max(128).optional().describe('Shown in refusals and audit records.'),
+    host: hostSchema.describe('api.acme.com, "*.acme.com" or "*", with :PORT, :* or no port.'),
     methods: z.array(methodSchema).min(1).optional(),
-    path: pathSchema.optional(),
-    tools: z.array(toolSchema).min(1).max(1000).optional(),
+    path: pathSchema.optional().describe('* matches within a segment, ** across segments, and a last * all the rest.'),
+    tools: z
+      .array(toolSchema)
+      .min(1)
+      .max(1000)
+      .optional()
+      .describe('MCP tools, by name. * matches any run of characters.'),
     action: choice(['allow', 'deny', 'approve', 'tunnel']),
-    limit: limitSchema.optional(),
-    private: z.boolean().optional(),
+    limit: limitSchema.optional().describe('For each agent, such as 60/minute. It allows a burst of that many.'),
+    private: z.boolean().optional().describe('The host may be a private or loopback address.'),
   })
   .refine((rule) => !(rule.private && /^\*(:|$)/.test(rule.host)), {
     path: ['private'],
@@ -81,11 +91,14 @@ export const MAX_RULES = 10_000;
 export const policySchema = z.strictObject({
   name: nameSchema,
   description: z.string().max(1024).optional(),
-  default: choice(['allow', 'deny']).default('deny'),
+  default: choice(['allow', 'deny'])
+    .default('deny')
+    .describe("For a host that no rule and none of the agent's secrets names."),
   rules: z
     .array(ruleSchema)
     .max(MAX_RULES)
     .nullish()
+    .describe('Tried in order. The first match wins.')
     .transform((rules) => rules ?? []),
 });
 

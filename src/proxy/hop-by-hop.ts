@@ -40,6 +40,12 @@ const sketchOf = (name: string): number => ((name.charCodeAt(0) & 31) << 5) | (n
 const MAY_BE_NOTED = new Uint8Array(1024);
 for (const name of NOTED) MAY_BE_NOTED[sketchOf(name)] = 1;
 
+/** To CGI and its heirs, `X_HTTP_Method` is `X-HTTP-Method`. */
+function spellingOf(sent: string): string {
+  const name = sent.toLowerCase();
+  return name[0] === 'x' ? name.replaceAll('_', '-') : name;
+}
+
 export interface SplitHeaders {
   /** Those meant for the far end, as they came. */
   readonly endToEnd: string[];
@@ -54,7 +60,7 @@ export function splitHeaders(headers: RawHeaders): SplitHeaders {
   for (let index = 0; index < headers.length; index += 2) {
     const sent = headers[index] as string;
     const value = headers[index + 1] as string;
-    const name = MAY_BE_NOTED[sketchOf(sent)] ? sent.toLowerCase() : undefined;
+    const name = MAY_BE_NOTED[sketchOf(sent)] ? spellingOf(sent) : undefined;
     if (name !== undefined && NOTED.has(name)) {
       const earlier = noted.get(name);
       noted.set(name, earlier === undefined ? value : `${earlier}, ${value}`);

@@ -120,9 +120,11 @@ export const secretsIn = ({ edits }: Permit): string[] => [...new Set(edits.map(
 export const ruleOf = ({ allowed, by, conditions }: Verdict): string | undefined =>
   (allowed ? conditions?.held?.name : undefined) ?? (typeof by === 'object' ? by.name : undefined);
 
+export const mayBePrivate = ({ credentials, policy }: Route, action: Action, verdict: Verdict): boolean =>
+  credentials.some(({ allowPrivate }) => allowPrivate) || allowsPrivate(policy, action, verdict);
+
 function permit(route: Route, request: CheckedRequest, verdict: Verdict, edits: readonly Edit[]): Permit {
-  const allowPrivate =
-    route.credentials.some((credential) => credential.allowPrivate) || allowsPrivate(route.policy, request, verdict);
+  const allowPrivate = mayBePrivate(route, request, verdict);
   return {
     rule: ruleOf(verdict),
     route,

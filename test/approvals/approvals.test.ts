@@ -160,6 +160,7 @@ test.each([
   ['/x/..%2fmerge/1', { method: 'DELETE', headers: { Authorization: 'Own x' } }],
   ['//merge/1', { method: 'DELETE' }],
   ['/merge/1', { method: 'POST', headers: { 'X-HTTP-Method-Override': 'delete' } }],
+  ['/merge/1', { method: 'POST', headers: { X_HTTP_Method_Override: 'DELETE' } }],
   ['/merge/1?%5fmethod=delete', { method: 'POST' }],
 ])('%s with %j is held too', async (path, init) => {
   const { hold } = await holdingScene({ secret: { foreign: 'pass' } }, { methods: ['DELETE'] });

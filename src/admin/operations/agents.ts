@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { StandinError } from '../../errors.ts';
+import { invalid, StandinError } from '../../errors.ts';
 import { DEFAULT_POLICY } from '../../policy/builtin.ts';
 import { hostSchema, nameSchema, ruleSchema } from '../../policy/schema.ts';
-import type { Agent, State } from '../../vault/model.ts';
+import { type Agent, liveGrants, type State } from '../../vault/model.ts';
 import { newTokenSeed } from '../../vault/tokens.ts';
 import { newAgent, withGrant, withoutGrant } from '../grants.ts';
 import { byName, type Context, find, operation } from '../operation.ts';
@@ -10,9 +10,45 @@ import { allPolicies } from './policies.ts';
 
 const named = z.strictObject({ agent: nameSchema });
 const withSecret = named.extend({ secret: nameSchema });
+const futureSchema = z.iso
+  .datetime({ offset: true, abort: true })
+  .refine((time) => Date.parse(time) > Date.now(), 'that time has passed')
+  .transform((time) => new Date(time).toISOString());
 
-function describe({ name, policy, grants, allow, disabled, createdAt }: Agent) {
-  return { name, policy, secrets: grants.map(({ secret }) => secret), allow, disabled, createdAt };
+function describe(agent: Agent) {
+  const { name, policy, grants, allow, disabled, createdAt } = agent;
+  const live = liveGrants(agent);
+  return {
+    name,
+    policy,
+    secrets: live.map(({ secret }) => secret),
+    grants: grants.map((grant) => ({ ...grant, expired: !live.includes(grant) })),
+    allow,
+    disabled,
+    createdAt,
+  };
+}
+
+/** The one with this name or, with no name given, the only one there is. */
+export function chosenAgent({ agent: agents }: State, name: string | undefined): Agent {
+  if (name !== undefined) return find(agents, 'agent', name);
+  const [agent, another] = agents.values();
+  if (agent && !another) return agent;
+  throw agent
+    ? invalid('agent_required', 'There is more than one agent.', 'Choose with --agent NAME. See: standin agent list')
+    : invalid('agent_required', 'There is no agent yet.', 'Add one with: standin connect github --agent bot');
+}
+
+/** One for each grant, with why it cannot be used if it cannot. */
+function permissionsOf(agent: Agent, state: State) {
+  return describe(agent).grants.flatMap(({ secret: name, grantedAt, expiresAt = null, expired }) => {
+    const secret = state.secret.get(name);
+    if (!secret) return [];
+    const disabled = agent.disabled ? 'agent disabled' : secret.disabled ? 'secret disabled' : undefined;
+    const status = expired ? 'expired' : (disabled ?? 'active');
+    const { hosts, paths } = secret;
+    return { agent: agent.name, policy: agent.policy, secret: name, hosts, paths, grantedAt, expiresAt, status };
+  });
 }
 
 export type AgentView = ReturnType<typeof describe>;
@@ -64,9 +100,11 @@ export const AGENT_OPERATIONS = {
   }),
 
   'agent.grant': operation({
-    input: withSecret,
-    run: ({ agent, secret }, context) =>
-      modify(agent, secret, context, (old, state) => withGrant(old, find(state.secret, 'secret', secret).name)),
+    input: withSecret.extend({ expiresAt: futureSchema.optional() }),
+    run: ({ agent, secret, expiresAt }, context) =>
+      modify(agent, expiresAt ? `${secret} until ${expiresAt}` : secret, context, (old, state) =>
+        withGrant(old, find(state.secret, 'secret', secret).name, expiresAt),
+      ),
   }),
 
   'agent.revoke': operation({
@@ -141,6 +179,18 @@ export const AGENT_OPERATIONS = {
   'agent.show': operation({
     input: named,
     run: ({ agent }, { core }) => describe(find(core.vault.state.agent, 'agent', agent)),
+  }),
+
+  /** Who may use what. */
+  'agent.permissions': operation({
+    input: z.strictObject({ agent: nameSchema.optional(), secret: nameSchema.optional() }),
+    run({ agent, secret }, { core }) {
+      const { state } = core.vault;
+      if (secret !== undefined) find(state.secret, 'secret', secret);
+      const agents = agent === undefined ? byName(state.agent.values()) : [find(state.agent, 'agent', agent)];
+      const all = agents.flatMap((own) => permissionsOf(own, state));
+      return { permissions: all.filter((own) => secret === undefined || own.secret === secret) };
+    },
   }),
 
   'agent.list': operation({

@@ -1,23 +1,19 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { DEFAULT_PROXY, urlOf } from '../../addresses.ts';
-import { serviceOf } from '../../catalog/catalog.ts';
 import { kindOf } from '../../credentials/kinds.ts';
-import { invalid } from '../../errors.ts';
-import { placeholderFor } from '../../inject/placeholders.ts';
 import { DEFAULT_SLOTS } from '../../inject/slots.ts';
 import type { GitLogin } from '../../launch/client-settings.ts';
 import type { AgentAccess } from '../../launch/environment.ts';
 import type { Screening } from '../../launch/inherited.ts';
 import { formatHost, hostPattern } from '../../policy/hosts.ts';
 import { nameSchema } from '../../policy/schema.ts';
+import { placeholderOf } from '../../proxy/directory.ts';
 import { Plaintext, toBytes } from '../../redact/plaintext.ts';
-import type { Agent, Secret, State } from '../../vault/model.ts';
+import { type Agent, liveGrants, type Secret, type State } from '../../vault/model.ts';
 import { type Context, find, operation } from '../operation.ts';
+import { chosenAgent } from './agents.ts';
 import { allPolicies } from './policies.ts';
-
-const placeholderOf = (state: State, { name, service }: Secret): string =>
-  placeholderFor(name, serviceOf(state, service)?.placeholderPrefix);
 
 /** Reversed, so that of two secrets for one variable the first wins. */
 const placeholdersOf = (state: State, secrets: readonly Secret[]): Record<string, string> =>
@@ -26,7 +22,7 @@ const placeholdersOf = (state: State, secrets: readonly Secret[]): Record<string
   );
 
 const secretsOf = (agent: Agent, state: State): Secret[] =>
-  agent.grants.flatMap(({ secret }) => state.secret.get(secret) ?? []);
+  liveGrants(agent).flatMap(({ secret }) => state.secret.get(secret) ?? []);
 
 /** git speaks only Basic. The placeholder is the plain one, so that the repository's path can choose between secrets. */
 function gitLoginsOf(secrets: readonly Secret[]): GitLogin[] {
@@ -78,14 +74,6 @@ function screen(inherited: Record<string, string>, { core: { vault, redactor } }
   return { replaced: Object.fromEntries(replaced), withheld };
 }
 
-function onlyAgent({ agent: agents }: State): Agent {
-  const [agent, another] = agents.values();
-  if (agent && !another) return agent;
-  throw agent
-    ? invalid('agent_required', 'There is more than one agent.', 'Choose with --agent NAME. See: standin agent list')
-    : invalid('agent_required', 'There is no agent yet.', 'Add one with: standin connect github --agent bot');
-}
-
 /** The only replies that hold an agent's token. */
 export const LAUNCH_OPERATIONS = {
   /** What it takes to start the agent. */
@@ -101,7 +89,7 @@ export const LAUNCH_OPERATIONS = {
     verbatim: true,
     run({ agent: name, inherited }, context) {
       const { home, vault } = context.core;
-      const agent = name === undefined ? onlyAgent(vault.state) : find(vault.state.agent, 'agent', name);
+      const agent = chosenAgent(vault.state, name);
       return {
         access: accessOf(agent, context),
         screening: screen(inherited, context),

@@ -1,12 +1,21 @@
 import { z } from 'zod';
 import { BUILTIN_POLICIES } from '../../policy/builtin.ts';
 import { nameSchema, type Policy, policySchema } from '../../policy/schema.ts';
+import { readPolicy } from '../../policy-tools/policy-text.ts';
 import type { Change, State } from '../../vault/model.ts';
 import { byName, find, operation } from '../operation.ts';
 
 /** One that was applied takes the place of a shipped one with its name. */
 export const allPolicies = (state: State): ReadonlyMap<string, Policy> =>
   new Map([...BUILTIN_POLICIES, ...state.policy]);
+
+/** A policy, or the YAML or JSON text of one for `readPolicy`. A plain union would hide what is wrong with an object. */
+export const policyOrTextSchema = z.custom<string | z.input<typeof policySchema>>().transform((given, context) => {
+  if (typeof given === 'string') return given;
+  const { data, error } = policySchema.safeParse(given);
+  for (const { path, message } of error?.issues.slice(0, 3) ?? []) context.addIssue({ code: 'custom', path, message });
+  return data ?? z.NEVER;
+});
 
 function describe(policy: Policy, state: State) {
   const agents = byName(state.agent.values()).filter((agent) => agent.policy === policy.name);
@@ -15,8 +24,9 @@ function describe(policy: Policy, state: State) {
 
 export const POLICY_OPERATIONS = {
   'policy.apply': operation({
-    input: z.strictObject({ policy: policySchema, agents: z.array(nameSchema).default([]) }),
-    async run({ policy, agents }, context) {
+    input: z.strictObject({ policy: policyOrTextSchema, agents: z.array(nameSchema).default([]) }),
+    async run({ policy: given, agents }, context) {
+      const policy = await readPolicy(given);
       await context.change((state) => ({
         target: `${policy.name}: default ${policy.default}, ${policy.rules.length} rules${agents.length > 0 ? `, for ${agents.join(', ')}` : ''}`,
         changes: [

@@ -1,19 +1,30 @@
 import type { AgentView } from '../../admin/operations/agents.ts';
 import type { Rule } from '../../policy/schema.ts';
 import { type CommandSet, examples, repeatable } from '../command.ts';
+import { futureMoment } from '../moment.ts';
 import { facts, table } from '../output.ts';
 
-function describeRule({ methods, host, path, private: isPrivate, action }: Rule): string {
-  return [methods?.join('|'), `${host}${path ?? ''}`, isPrivate && '(private)', action !== 'allow' && `(${action})`]
+function describeRule({ methods, host, path, tools, limit, private: isPrivate, action }: Rule): string {
+  return [
+    methods?.join('|'),
+    `${host}${path ?? ''}`,
+    tools && `(tools ${tools.join('|')})`,
+    limit && `(${limit})`,
+    isPrivate && '(private)',
+    action !== 'allow' && `(${action})`,
+  ]
     .filter(Boolean)
     .join(' ');
 }
+
+const describeGrant = ({ secret, expiresAt, expired }: AgentView['grants'][number]): string =>
+  expiresAt ? `${secret} (${expired ? 'expired' : 'until'} ${expiresAt})` : secret;
 
 function details(agent: AgentView): string {
   return facts({
     Agent: `${agent.name}${agent.disabled ? ' (disabled)' : ''}`,
     Policy: agent.policy,
-    Secrets: agent.secrets.join(', ') || 'none',
+    Secrets: agent.grants.map(describeGrant).join(', ') || 'none',
     'Also allowed': agent.allow.map(describeRule).join(', '),
   });
 }
@@ -57,8 +68,39 @@ export const agentCommands: CommandSet = (program, { output, call }) => {
       ),
     );
 
+  group
+    .command('permissions')
+    .description('list who may use which secret, where, and until when')
+    .option('--agent <name>', "only this agent's grants")
+    .option('--secret <name>', 'only the grants of this secret')
+    .addHelpText(...examples('standin agent permissions', 'standin agent permissions --secret github'))
+    .action(async (flags: { agent?: string; secret?: string }) =>
+      output.result(await call('agent.permissions', flags), ({ permissions }) =>
+        table(
+          ['AGENT', 'SECRET', 'STATUS', 'UNTIL', 'POLICY', 'WHERE'],
+          permissions.map(({ agent, secret, status, expiresAt, policy, hosts, paths }) => [
+            agent,
+            secret,
+            status === 'active' ? status : { text: status, style: 'dim' },
+            expiresAt,
+            policy,
+            [hosts.join(', '), ...paths].join(' '),
+          ]),
+          'No grants. Make one with: standin agent grant AGENT SECRET',
+        ),
+      ),
+    );
+
+  group
+    .command('grant <agent> <secret>')
+    .description('let an agent use a secret')
+    .option('--expires <time>', 'after a span such as 2h, or at an ISO 8601 time (default: never)', futureMoment)
+    .addHelpText(...examples('standin agent grant bot github', 'standin agent grant bot stripe --expires 2h'))
+    .action(async (agent: string, secret: string, { expires }: { expires?: string }) =>
+      output.result(await call('agent.grant', { agent, secret, expiresAt: expires }), details),
+    );
+
   const onSecret = {
-    grant: 'let an agent use a secret',
     revoke: 'take a secret away, and end the streams that use it',
     default: 'make a secret the one that a plain placeholder means on its hosts',
   };

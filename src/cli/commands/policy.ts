@@ -1,8 +1,9 @@
 import { type CommandSet, examples, repeatable } from '../command.ts';
-import { readTextFile } from '../input.ts';
-import { printable, table } from '../output.ts';
+import { table } from '../output.ts';
+import { policyToolCommands, printableLines, readPolicyFile } from './policy-tools.ts';
 
-export const policyCommands: CommandSet = (program, { output, call }) => {
+export const policyCommands: CommandSet = (program, cli) => {
+  const { output, call } = cli;
   const group = program
     .command('policy')
     .description('what agents may call')
@@ -16,8 +17,7 @@ export const policyCommands: CommandSet = (program, { output, call }) => {
     .option('--agent <name>', 'also give it to this agent; repeatable', repeatable)
     .addHelpText(...examples('standin policy apply triage-bot.yaml --agent bot'))
     .action(async (file: string, { agent }: { agent?: string[] }) => {
-      const { parsePolicy } = await import('../../policy/parse.ts');
-      const applied = await call('policy.apply', { policy: parsePolicy(readTextFile(file), file), agents: agent });
+      const applied = await call('policy.apply', { policy: await readPolicyFile(file), agents: agent });
       output.result(applied, ({ name, rules, agents }) => {
         const users =
           agents.length > 0 ? `It holds for ${agents.join(', ')}.` : `Use it with: standin agent policy AGENT ${name}`;
@@ -51,10 +51,8 @@ export const policyCommands: CommandSet = (program, { output, call }) => {
     .addHelpText(...examples('standin policy show read-only-web > mine.yaml'))
     .action(async (name: string) => {
       const { stringify } = await import('yaml');
-      output.result(await call('policy.show', { name }), ({ policy }) =>
-        stringify(policy)
-          .trimEnd()
-          .replace(/[^\n]+/g, printable),
-      );
+      output.result(await call('policy.show', { name }), ({ policy }) => printableLines(stringify(policy)));
     });
+
+  policyToolCommands(group, cli);
 };

@@ -168,7 +168,7 @@ const untrusted = ({ endpoint }: Destination, error: unknown): Refusal =>
     false,
   );
 
-const privateAddress = ({ agent, endpoint }: Destination): Refusal =>
+export const privateAddress = ({ agent, endpoint }: Pick<Destination, 'agent' | 'endpoint'>): Refusal =>
   new Refusal(
     403,
     'private_address',
@@ -176,7 +176,7 @@ const privateAddress = ({ agent, endpoint }: Destination): Refusal =>
     allowCommand(agent, endpoint, ' --private'),
   );
 
-const forbiddenAddress = ({ endpoint }: Destination): Refusal =>
+export const forbiddenAddress = ({ endpoint }: Pick<Destination, 'endpoint'>): Refusal =>
   new Refusal(
     403,
     'forbidden_address',

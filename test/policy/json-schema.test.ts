@@ -1,0 +1,12 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { policyJsonSchema } from '../../src/policy/json-schema.ts';
+
+const FILE = new URL('../../policies/policy.schema.json', import.meta.url);
+
+test('the JSON Schema is current (to write it again, set UPDATE_SCHEMA=1 and then format it)', () => {
+  if (process.env.UPDATE_SCHEMA) writeFileSync(FILE, JSON.stringify(policyJsonSchema(), null, 2));
+  const published = JSON.parse(readFileSync(FILE, 'utf8'));
+  expect(published).toEqual(policyJsonSchema());
+  expect(JSON.stringify(published)).toContain('"enum":["allow","deny","approve","tunnel"]');
+});
