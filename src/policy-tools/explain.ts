@@ -7,6 +7,7 @@ import { chargesFor, LocalRateCounter } from '../policy/rate-counter.ts';
 import { tooLarge, unfitForSlots, withBody } from '../proxy/buffer-body.ts';
 import { useOf } from '../proxy/case.ts';
 import { rateLimited } from '../proxy/condition-refusals.ts';
+import { formCheck } from '../proxy/form-screen.ts';
 import { type Judgement, judge, type Permit, toolsIn, withMessages } from '../proxy/judge.ts';
 import { type CallHead, type CheckedRequest, checkRequest, findLeak, parseTarget } from '../proxy/read-call.ts';
 import { agentDisabled } from '../proxy/refusals.ts';
@@ -62,7 +63,7 @@ export function explain(
     let next: CheckedRequest | Refusal;
     if (needsBody) next = unfitForSlots(seen, needsBody === 'fields') ?? oversize ?? withBody(seen, question.body);
     else if (conditions?.unread) next = oversize ?? withMessages(seen, question.body, conditions.unread);
-    else return conclude(judgement, seen, oversize);
+    else return conclude(judgement, seen, question.body, oversize);
     if (next instanceof Refusal) return denied(next, rule, seen);
     seen = next;
   }
@@ -92,12 +93,18 @@ function read(
   return checkRequest(call, leak?.target ?? target, leak?.headers ?? sent);
 }
 
-function conclude(permit: Permit, request: CheckedRequest, oversize: Refusal | undefined): Explanation {
-  const { route, rule, reply, conditions, edits, allowPrivate } = permit;
+function conclude(
+  permit: Permit,
+  request: CheckedRequest,
+  body: ByteString,
+  oversize: Refusal | undefined,
+): Explanation {
+  const { route, rule, reply, conditions, edits, allowPrivate, methodRule } = permit;
   const charges = chargesFor(route.agent.name, conditions?.limited ?? []);
   const shortfall = new LocalRateCounter().take(charges);
   if (shortfall) return denied(rateLimited(shortfall), shortfall.charge.rule, request);
-  const refusal = (conditions?.held && oversize) || (!reply && addressRefusal(route, allowPrivate));
+  const onTheWay = (methodRule && formCheck(request, methodRule)(body)) ?? addressRefusal(route, allowPrivate);
+  const refusal = (conditions?.held && oversize) ?? (reply ? undefined : onTheWay);
   if (refusal) return denied(refusal, rule, request);
   const passed = request.methods[0] === 'CONNECT' ? 'tunnel' : 'allow';
   return {

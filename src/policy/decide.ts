@@ -95,6 +95,13 @@ function servesSession({ rule }: CompiledRule, { kind }: McpMessage): boolean {
 const conditionsOf = (limited: CompiledRule[] | undefined, held: CompiledRule | undefined): Conditions | undefined =>
   limited?.length || held ? { limited, held } : undefined;
 
+/** The rule that a POST would get past, or beyond, if the server took it for another method. */
+export function methodRule(policy: HostPolicy, action: Action, { by }: Verdict): CompiledRule | undefined {
+  return policy.index
+    .near(action)
+    .find((rule) => rule.rule.methods && (rule === by || rule.restricts) && (rule.path?.touches(action.paths) ?? true));
+}
+
 /** Whether a call of this tool, posted to these paths, would be refused. */
 export function deniesTool(policy: HostPolicy, { paths }: Action, tool: string): boolean {
   return !decide(policy, { methods: ['POST'], paths, messages: [{ kind: 'call', tool }] }).allowed;

@@ -9,6 +9,7 @@ export interface HostRules {
   /** The rule under which a CONNECT is passed on undecrypted. */
   readonly tunnel: CompiledRule | undefined;
   readonly anyAllow: boolean;
+  readonly anyMethods: boolean;
   readonly anyPrivate: boolean;
 }
 
@@ -57,6 +58,7 @@ export class RuleBook {
       index: new RuleIndex(rules),
       tunnel: tunnelIn(rules),
       anyAllow: rules.some(({ rule }) => rule.action !== 'deny'),
+      anyMethods: rules.some(({ rule }) => rule.methods),
       anyPrivate: rules.some(({ rule }) => rule.private),
     };
     this.#narrowed.set(key, narrowed);

@@ -52,6 +52,14 @@ export const unseenMessages = ({ name }: CompiledRule): Refusal =>
     'Use plain HTTP requests, or ask the operator to allow this path in a rule above that one.',
   );
 
+export const methodInForm = ({ name }: CompiledRule): Refusal =>
+  new Refusal(
+    403,
+    'blocked_by_policy',
+    `Rule "${name}" depends on the method, and this form has a _method field that could change it.`,
+    'Send the request with the method that it means, and without that field.',
+  );
+
 export const newCondition = ({ name }: CompiledRule): Refusal =>
   new Refusal(
     403,

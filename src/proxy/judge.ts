@@ -3,7 +3,16 @@ import type { Refusal } from '../errors.ts';
 import { type AwsPlan, planAws, type Signing } from '../inject/aws/plan.ts';
 import { type Edit, planInjection } from '../inject/plan.ts';
 import type { Action, CompiledRule } from '../policy/compiled-rule.ts';
-import { allowsPrivate, type Conditions, decide, namesHost, namesPath, type Verdict } from '../policy/decide.ts';
+import {
+  allowsPrivate,
+  type Conditions,
+  decide,
+  methodRule,
+  namesHost,
+  namesPath,
+  type Verdict,
+} from '../policy/decide.ts';
+import { isForm } from '../policy/form-override.ts';
 import { Illegible, readMessages } from '../policy/mcp.ts';
 import type { ByteString } from '../redact/plaintext.ts';
 import { bodyFormat } from './buffer-body.ts';
@@ -30,6 +39,8 @@ export interface Permit {
   /** Trusted for this request beside the machine's roots. */
   readonly ca: string | undefined;
   readonly conditions: Conditions | undefined;
+  /** The request is a form, and must not name another method in its body, because of this rule. */
+  readonly methodRule: CompiledRule | undefined;
   /** Standin's own answer, in JSON. The request goes nowhere. */
   readonly reply?: string | undefined;
   readonly signing?: Signing | undefined;
@@ -124,7 +135,9 @@ export const mayBePrivate = ({ credentials, policy }: Route, action: Action, ver
   credentials.some(({ allowPrivate }) => allowPrivate) || allowsPrivate(policy, action, verdict);
 
 function permit(route: Route, request: CheckedRequest, verdict: Verdict, edits: readonly Edit[]): Permit {
+  const { policy } = route;
   const allowPrivate = mayBePrivate(route, request, verdict);
+  const overridable = policy.anyMethods && request.methods[0] === 'POST' && isForm(request.noted.get('content-type'));
   return {
     rule: ruleOf(verdict),
     route,
@@ -132,6 +145,7 @@ function permit(route: Route, request: CheckedRequest, verdict: Verdict, edits: 
     allowPrivate,
     ca: trustedCa(route, edits),
     conditions: verdict.conditions,
+    methodRule: overridable ? methodRule(policy, request, verdict) : undefined,
   };
 }
 

@@ -11,6 +11,7 @@ import { type Case, useOf } from './case.ts';
 import { newCondition } from './condition-refusals.ts';
 import { Exchange, type Surroundings } from './exchange.ts';
 import { FairShare } from './fair-share.ts';
+import { screenForm } from './form-screen.ts';
 import type { Gate } from './gate.ts';
 import { identify, tokenDigestIn } from './identify.ts';
 import { judge, type Permit } from './judge.ts';
@@ -119,7 +120,7 @@ export class Pipeline {
     return judgement.refusal ? void exchange.refuse(judgement.refusal) : judgement;
   }
 
-  #forward(open: Case, { edits, allowPrivate, ca, route, signing }: Permit): void {
+  #forward(open: Case, { edits, allowPrivate, ca, route, signing, methodRule }: Permit): void {
     const { exchange, request } = open;
     const { call } = exchange;
     const { webSocket } = request;
@@ -145,14 +146,16 @@ export class Pipeline {
     const message = applyEdits(request, edits);
     const { path, query, headers, body } = message;
     const offered = exchange.scrubber || hiding ? withReadableOffers(headers, request.noted) : headers;
+    const content = body ? Buffer.from(body.text, 'latin1') : untouchedBody(exchange);
     const outbound = {
       protocol: call.version === '2' ? 'h2' : 'http/1.1',
       webSocket,
       method: call.method,
       target: query === undefined ? path : `${path}?${query}`,
       headers: body ? withoutHeaders(offered, ['content-length']) : offered,
-      body: body ? Buffer.from(body.text, 'latin1') : untouchedBody(exchange),
+      body: methodRule ? screenForm(content, request, methodRule, exchange) : content,
     } as const;
+    if (exchange.closed) return;
     const signed = signing ? signOutbound(outbound, message, signing, exchange) : outbound;
     if (signed instanceof Refusal) return exchange.refuse(signed);
     this.#pool.send(destination, signed, relay);

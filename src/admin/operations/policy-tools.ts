@@ -27,9 +27,10 @@ const urlSchema = z
   .max(64 * 1024)
   .transform((text) => {
     const [, scheme = 'https', authority = '', rest = ''] = /^(?:(\w+):\/\/)?([^/?#]*)([^#]*)/.exec(text) ?? [];
-    const host = /^[!-~]*$/.test(authority) ? authority : URL.parse(`x://${authority}`) && URL.parse(text)?.host;
+    const web = scheme.replace(/^ws/i, 'http');
+    const host = /^[!-~]*$/.test(authority) ? authority : URL.parse(`${web}://${authority}`)?.host;
     const escaped = toBytes(rest).replace(/[^!-~]/g, (byte) => `%${Buffer.from(byte, 'latin1').toString('hex')}`);
-    return `${scheme.replace(/^ws/i, 'http')}://${host ?? authority}${escaped}`;
+    return `${web}://${host ?? authority}${escaped}`;
   })
   .pipe(z.string().regex(/^https?:/i, 'give an http or https URL'));
 
