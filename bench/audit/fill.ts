@@ -1,3 +1,4 @@
+/// <reference path="../../src/proxy/reply/ws.d.ts" />
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Entry, Result } from '../../src/audit/record.ts';
 import { SqlAuditStore } from '../../src/audit/store.ts';

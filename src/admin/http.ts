@@ -62,7 +62,7 @@ export function createAdminServer(parts: AdminParts, groups = GROUPS): Server {
     const path = request.url?.split('?')[0] ?? '';
     const reply = await dispatch(request, path).catch((error: unknown) => refuse(request, path, error));
     const { status, body } = reply;
-    if (status >= 500) log.error({ path, status, reply: String(body) }, 'admin call');
+    if (status >= 500 && !reply.expected) log.error({ path, status, reply: String(body) }, 'admin call');
     else log.debug({ path, status }, 'admin call');
     send(response, reply);
   }).on('connection', (socket) => {

@@ -31,6 +31,8 @@ export interface Reply {
   readonly type: string;
   readonly body: string | Buffer;
   readonly headers?: OutgoingHttpHeaders;
+  /** A status of 500 or above is logged as an error, unless this is set. */
+  readonly expected?: true;
 }
 
 export interface Route {

@@ -118,7 +118,7 @@ export class Sealer {
   }
 
   mac(place: readonly unknown[], text: string): string {
-    return authenticate(this.#key, JSON.stringify([this.writer, ...place]) + text).toString('base64', 0, 33);
+    return authenticate(this.#key, JSON.stringify([this.writer, ...place]) + text).toString('hex', 0, 24);
   }
 
   seal(lane: string, tip: Mark, number: number, items: readonly Item[]): { row: LinkRow; tip: Mark } {

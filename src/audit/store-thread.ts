@@ -18,6 +18,7 @@ export function storeOnThread(file: string): AuditStore {
   const pending = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
   let nextId = 0;
   let worker: Worker | undefined;
+  let isOpen = false;
 
   const start = (): Worker =>
     new Worker(WORKER_FILE, { workerData: file, resourceLimits: { maxYoungGenerationSizeMb: 8 } })
@@ -31,6 +32,7 @@ export function storeOnThread(file: string): AuditStore {
       .on('error', (error) => {
         // The next call starts a new thread. Until then, records wait in the journal.
         worker = undefined;
+        isOpen = false;
         for (const caller of pending.values()) caller.reject(error);
         pending.clear();
       });
@@ -46,7 +48,8 @@ export function storeOnThread(file: string): AuditStore {
   const remote =
     (method: keyof AuditStore) =>
     async (argument?: unknown): Promise<never> => {
-      if (!worker && opening) await send('open', { ...opening, segments: [] });
+      if (!isOpen) await send('open', { ...opening, segments: [] });
+      isOpen = true;
       return send(method, argument);
     };
 
@@ -54,6 +57,7 @@ export function storeOnThread(file: string): AuditStore {
     async open(given) {
       await send('open', given);
       opening = given;
+      isOpen = true;
     },
     recover: remote('recover'),
     ingest: remote('ingest'),

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { define, idOf } from './categories.ts';
 import { about, type Contents, compare, type Finding, idsOf, type Link } from './chain.ts';
 import type { Head, Lane } from './head.ts';
@@ -66,17 +67,19 @@ async function checkHead(trail: TrailWriter): Promise<Progress> {
   return { checked: keeper.head.open.steps.length, findings, next: laneAfter(keeper.head, '', suspect) };
 }
 
+/** A cursor passes the redactor, and an agent's name can look like a key, so it knows a lane by this. */
+const laneKey = (name: string): string => createHash('sha256').update(name).digest('hex');
+
 function laneAfter(head: Head, done: string, suspect: boolean): Cursor | null {
-  const lane = Object.keys(head.lanes)
-    .sort()
-    .find((name) => name > done);
+  const keys = Object.keys(head.lanes).map(laneKey);
+  const lane = keys.sort().find((key) => key > done);
   if (lane !== undefined) return { stage: 'links', lane, after: 0, previous: '', suspect };
   return suspect ? { stage: 'strays', after: Number.MIN_SAFE_INTEGER } : null;
 }
 
 async function checkLinks(trail: TrailWriter, cursor: Cursor & { stage: 'links' }): Promise<Progress> {
   const { head, sealer } = trail.keeper;
-  const lane = Object.hasOwn(head.lanes, cursor.lane) ? head.lanes[cursor.lane] : undefined;
+  const [name = '', lane] = Object.entries(head.lanes).find(([name]) => laneKey(name) === cursor.lane) ?? [];
   if (!lane) return { checked: 0, findings: [], next: laneAfter(head, cursor.lane, cursor.suspect) };
   // Retention may have overtaken the cursor.
   let { after, previous } =
@@ -85,7 +88,7 @@ async function checkLinks(trail: TrailWriter, cursor: Cursor & { stage: 'links' 
   let checked = 0;
   let ended = false;
   for (let reads = 0; !ended && checked < RECORDS_PER_STEP && reads < 128; reads++) {
-    const rows = await trail.linksOf(cursor.lane, after, lane.tip.number, LINKS_PER_READ);
+    const rows = await trail.linksOf(name, after, lane.tip.number, LINKS_PER_READ);
     const links: Link[] = [];
     for (const row of rows) {
       const link = sealer.read(row);
@@ -95,7 +98,7 @@ async function checkLinks(trail: TrailWriter, cursor: Cursor & { stage: 'links' 
         continue;
       }
       if (link.previous !== previous) {
-        const what = `follows a gap: links of the ${cursor.lane} before it are missing`;
+        const what = `follows a gap: links of the ${name} before it are missing`;
         findings.push(about(idsOf(link)[0] as number, 'removed', what));
       }
       previous = link.mac;
@@ -105,7 +108,7 @@ async function checkLinks(trail: TrailWriter, cursor: Cursor & { stage: 'links' 
     findings.push(...(await checkRecords(trail, links)));
     ended = rows.length < LINKS_PER_READ;
   }
-  if (ended && previous !== lane.tip.mac) findings.push(await cutOff(trail, cursor.lane, lane, after));
+  if (ended && previous !== lane.tip.mac) findings.push(await cutOff(trail, name, lane, after));
   const suspect = cursor.suspect || findings.length > 0;
   return {
     checked,

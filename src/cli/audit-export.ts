@@ -21,13 +21,15 @@ interface Format {
   readonly last: string;
 }
 
+const metadata = (command: string): string => `"metadata":${JSON.stringify({ command, version: VERSION })}`;
+
 const FORMATS = {
   jsonl: { first: '', row: (line) => `${printable(line)}\n`, last: '' },
   csv: { first: CSV_HEADING, row: (line) => csvRow(JSON.parse(line)), last: '' },
   envelope: {
     first: '{"ok":true,"data":{"records":[',
     row: (line, index) => `${index > 0 ? ',' : ''}${printable(line)}`,
-    last: `]},"metadata":${JSON.stringify({ command: 'audit export', version: VERSION })}}\n`,
+    last: `]},${metadata('audit export')}}\n`,
   },
 } satisfies Record<string, Format>;
 
@@ -86,6 +88,8 @@ const print = (text: string): Promise<void> =>
 /** The reader pulls, so the server keeps nothing for it. The cursor moves only after the records are handed on. */
 export async function shipRecords(cursorFile: string | undefined, { call, output }: Cli): Promise<never> {
   let cursor = cursorFile === undefined ? undefined : readCursor(cursorFile);
+  const row = (line: string): string =>
+    FORMATS.jsonl.row(output.json ? `{"ok":true,"data":${line},${metadata('audit ship')}}` : line);
   for (let reached = false; ; ) {
     let page: OutputOf<'audit.feed'> | undefined;
     try {
@@ -99,7 +103,7 @@ export async function shipRecords(cursorFile: string | undefined, { call, output
       await sleep(POLL_MS);
       continue;
     }
-    await print(linesOf(page.lines).map(FORMATS.jsonl.row).join(''));
+    await print(linesOf(page.lines).map(row).join(''));
     cursor = page.cursor;
     if (cursorFile !== undefined) writeFileAtomically(cursorFile, `${cursor}\n`);
   }

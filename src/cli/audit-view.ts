@@ -109,13 +109,16 @@ export function summaryView(summary: Summary): string {
     .join('\n\n');
 }
 
-export const retentionView = ({ held, ...limits }: OutputOf<'audit.retention'>): string =>
-  facts({
+export function retentionView({ held, wouldDelete, ...limits }: OutputOf<'audit.retention'>): string {
+  if (wouldDelete > 0)
+    return `That would delete ${grouped(wouldDelete)} records. Nothing was changed. To go ahead, add --no-dry-run.`;
+  return facts({
     'Kept for': `${limits.maxAgeDays} days`,
     Records: grouped(held.records),
     Refusals: `${megabytes(held.refusalBytes)} of ${limits.maxRefusalMegabytes} MB`,
     'All others': `${megabytes(held.bytes)} of ${limits.maxMegabytes} MB`,
   });
+}
 
 export function pruneView({ dryRun, records, lanes }: OutputOf<'audit.prune'>): string {
   if (records === 0) return 'No records are due.';

@@ -34,6 +34,15 @@ test('a server prunes what is over 90 days old by itself', async () => {
   expect(await findings(env)).toEqual([]);
 });
 
+test('a shorter retention that would delete records is set only with --no-dry-run', async () => {
+  const { env, admin } = await aged(50, 2);
+  const shorten = (...flags) => standin(['audit', 'retention', '--max-age-days', '30', ...flags], { env });
+  expect((await shorten()).stdout).toContain('would delete 1 records');
+  expect(await admin('audit.retention')).toMatchObject({ maxAgeDays: 90 });
+  await shorten('--no-dry-run');
+  expect(await admin('audit.retention')).toMatchObject({ maxAgeDays: 30 });
+});
+
 test('a link that is made to look old is not pruned', async () => {
   const { env, admin } = await aged(3, 2, 1);
   edit(env, `update audit_links set body = json_set(body, '$.time', 1)`);

@@ -12,7 +12,7 @@ import { tempFolder } from '../support/fixtures.ts';
 import { mockApi } from '../support/mock-api.ts';
 import { scene, streamer } from '../support/scene.ts';
 import { operatorOf } from '../support/standin.ts';
-import { edit, FORWARDED, findings, record, use } from './trail.ts';
+import { edit, FORWARDED, findings, REFUSED, record, use } from './trail.ts';
 
 /** Three links of three records. The outcome of the second record comes two links later than its entry. */
 async function filled() {
@@ -88,6 +88,13 @@ test.each([
   expect(await findings(env)).toMatchObject([{ problem, id: formatId(ids[named]) }]);
   await record(env, (call) => call());
   expect(await findings(env)).toHaveLength(1);
+});
+
+test('verify reaches the refusals of an agent whose name looks like a key', async () => {
+  const { env } = await filled();
+  const id = await record(env, (call) => call({ agent: 'sk-support-assistant-prod' }, REFUSED));
+  edit(env, set(`host = 'b.test'`)(id));
+  expect(await findings(env)).toMatchObject([{ id: formatId(id) }]);
 });
 
 test('an edit that keeps its checksum is still found', () => {

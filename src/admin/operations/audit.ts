@@ -1,11 +1,20 @@
 import { z } from 'zod';
+import type { PrunePlan } from '../../audit/prune.ts';
 import { formatId, OUTCOMES, parseId } from '../../audit/record.ts';
-import { DAY_MS, limitsOf, RETENTION_SETTING, retentionOf, retentionSchema } from '../../audit/retention.ts';
+import {
+  DAY_MS,
+  limitsOf,
+  RETENTION_SETTING,
+  type Retention,
+  retentionOf,
+  retentionSchema,
+} from '../../audit/retention.ts';
 import { prune } from '../../audit/upkeep.ts';
 import { invalid, StandinError } from '../../errors.ts';
 import { hostPattern } from '../../policy/hosts.ts';
 import { hostSchema, nameSchema } from '../../policy/schema.ts';
 import type { Redactor } from '../../redact/redactor.ts';
+import type { State } from '../../vault/model.ts';
 import { operation } from '../operation.ts';
 
 const MAX_PAGE = 1000;
@@ -61,6 +70,8 @@ function maskLines(lines: string, redactor: Redactor): string {
   if (redactor.mask(lines) === lines) return lines;
   return lines.replace(/[^\n]+/g, (line) => redactor.stringify(JSON.parse(line)));
 }
+
+const recordsIn = ({ cuts }: PrunePlan): number => cuts.reduce((sum, { records }) => sum + records, 0);
 
 export const AUDIT_OPERATIONS = {
   'audit.list': operation({
@@ -138,26 +149,29 @@ export const AUDIT_OPERATIONS = {
       const plan = await audit.ask((store) => store.planPrune({ ...limits, before: cutoff }));
       if (!dryRun) await prune(audit, actor, plan);
       const lanes = plan.cuts.map(({ to, ...cut }) => ({ ...cut, upTo: new Date(to.time).toISOString() }));
-      const records = lanes.reduce((sum, lane) => sum + lane.records, 0);
-      return { dryRun, before: new Date(cutoff).toISOString(), records, lanes };
+      return { dryRun, before: new Date(cutoff).toISOString(), records: recordsIn(plan), lanes };
     },
   }),
 
-  /** Shows the retention, and changes the limits that are given. */
+  /** Shows the retention, and changes the limits that are given. A change that deletes records needs `dryRun: false`. */
   'audit.retention': operation({
-    input: retentionSchema.partial(),
-    async run(given, { core, change }) {
+    input: retentionSchema.partial().extend({ dryRun: z.boolean().default(true) }),
+    async run({ dryRun, ...given }, { core: { audit, vault }, change }) {
       const changed = Object.entries(given).filter(([, value]) => value !== undefined);
-      await change((state) => {
-        const value = { ...retentionOf(state), ...Object.fromEntries(changed) };
-        return {
+      const wanted = (state: State): Retention => ({ ...retentionOf(state), ...Object.fromEntries(changed) });
+      const dueUnder = async (retention: Retention): Promise<number> =>
+        recordsIn(await audit.ask((store) => store.planPrune(limitsOf(retention))));
+      await audit.settle();
+      const loss = Math.max(0, (await dueUnder(wanted(vault.state))) - (await dueUnder(retentionOf(vault.state))));
+      const wouldDelete = dryRun && changed.length > 0 ? loss : 0;
+      if (changed.length > 0 && wouldDelete === 0) {
+        await change((state) => ({
           target: changed.map((pair) => pair.join(' ')).join(', '),
-          changes: changed.length > 0 ? [{ kind: 'setting', put: { name: RETENTION_SETTING, value } }] : [],
-        };
-      });
-      await core.audit.settle();
-      const { counts: _, ...held } = await core.audit.ask((store) => store.figures());
-      return { ...retentionOf(core.vault.state), held };
+          changes: [{ kind: 'setting', put: { name: RETENTION_SETTING, value: wanted(state) } }],
+        }));
+      }
+      const { counts: _, ...held } = await audit.ask((store) => store.figures());
+      return { ...retentionOf(vault.state), held, wouldDelete };
     },
   }),
 };

@@ -1,6 +1,9 @@
 import { jsonReply, type Reply, type RouteGroup } from '../route.ts';
 
-const state = (status: number, word: string): Reply => jsonReply({ status, json: JSON.stringify({ status: word }) });
+const state = (status: number, word: string): Reply => ({
+  ...jsonReply({ status, json: JSON.stringify({ status: word }) }),
+  expected: true,
+});
 
 export const monitoringRoutes: RouteGroup = ({ core, serving }) => ({
   routes: [

@@ -131,6 +131,7 @@ export const auditCommands: CommandSet = (program, cli) => {
     .option('--max-age-days <n>', 'how old a record may get', positiveInteger)
     .option('--max-megabytes <n>', 'the room for all but refusals', positiveInteger)
     .option('--max-refusal-megabytes <n>', 'the room for refusals', positiveInteger)
+    .option('--no-dry-run', 'make the change even if records are then deleted')
     .addHelpText(...examples('standin audit retention', 'standin audit retention --max-age-days 365'))
     .action(async (flags: InputOf<'audit.retention'>) =>
       output.result(await call('audit.retention', flags), retentionView),
