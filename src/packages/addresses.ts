@@ -10,7 +10,7 @@ const LONGEST_ADDRESS = 2048;
 export function hostOf(authority: string): string | undefined {
   const filled = authority.slice(0, LONGEST_ADDRESS).replace(BLANK, '*');
   const pattern = parseHostPattern(filled.replace(/^.*\*[^.]*/, '*'));
-  return pattern && pattern.host !== '*' ? formatHost(pattern) : undefined;
+  return pattern && pattern.host !== '*' && pattern.port !== '*' ? formatHost(pattern) : undefined;
 }
 
 /** Where a URL, or a bare host, would have a credential sent. */
@@ -27,7 +27,7 @@ export function destinationOf(address: string): Pick<Ask, 'hosts' | 'obstacle'> 
   return { hosts: [host], ...(scheme && !/^(https|wss)$/i.test(scheme) && { obstacle: NOT_HTTP }) };
 }
 
-export const isTemplate = (host: string): boolean => /^\*|(^|[.-])your/.test(host);
+export const isTemplate = (host: string): boolean => /^\*|(^|[.-])(your|xxx)/.test(host);
 
 const FOR_PEOPLE =
   /^(console|dashboard|docs?|developers?|help|support|portal|platform|login|signup|accounts?|blog)[.-]/;

@@ -1,5 +1,6 @@
 import type { Slot } from '../inject/slots.ts';
 import type { Obstacle } from './names.ts';
+import { LIMITS, tooLarge } from './source/entry.ts';
 import type { Source } from './source/open.ts';
 import type { TextFile } from './source/text-file.ts';
 import type { Literal, Tree } from './syntax/tree.ts';
@@ -60,6 +61,11 @@ export class Contents {
   readonly oldLayouts = new Set<string>();
 
   constructor(readonly source: Source) {}
+
+  ask(ask: Ask): void {
+    if (this.asks.push(ask) > LIMITS.mentions)
+      throw tooLarge(`it asks for credentials in over ${LIMITS.mentions} places`);
+  }
 }
 
 export interface Document {

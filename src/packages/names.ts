@@ -2,6 +2,9 @@
 
 const LONGEST_NAME = 256;
 
+/** As prose writes one. */
+export const VARIABLE_NAME = /\b[A-Z][A-Z\d]{0,31}(?:_[A-Z\d]{1,32}){1,8}\b/g;
+
 export const wordsOf = (name: string): string[] =>
   name
     .slice(0, LONGEST_NAME)
@@ -55,6 +58,7 @@ const LOCAL_KEY = never('It signs or decrypts inside the agent, so it is never s
 /** Matched against a name's words, with those of the config keys above it. */
 const OBSTACLES: readonly (readonly [RegExp, Obstacle])[] = [
   [/\baws (secret access key|access key id|session token)$/, AWS_KEY],
+  [/\bgithub app private key$/, { swappable: true, reason: 'It mints tokens. Connect it with --kind github-app.' }],
   [/\b(nostr|nsec|mnemonic|wallet)\b|(private|signing|encrypt(ion)?|crypto) ?(key|secret)$|passphrase$/, LOCAL_KEY],
   [/\b(jwt|session|cookie|nextauth) secret( key)?$/, LOCAL_KEY],
   [

@@ -6,6 +6,7 @@ import type { Ask } from './model.ts';
 import { AWS_KEY, NOT_HTTP, type Obstacle, stemOf, wordsOf } from './names.ts';
 import { domainOf, type Identity, type KnownServices } from './services.ts';
 import { foldersAbove } from './source/text-file.ts';
+import { kindOf } from './values.ts';
 
 /** One credential, from all the places that ask for it. */
 export interface Need extends Identity {
@@ -21,6 +22,8 @@ export interface Need extends Identity {
   readonly obstacle: Obstacle | undefined;
   readonly asks: readonly Ask[];
 }
+
+const GUESSED = 'Its host is a guess, from the URLs near it.';
 
 const unique = <Item>(items: readonly Item[]): Item[] => [...new Set(items)];
 
@@ -69,7 +72,8 @@ function joinRows(asks: readonly Ask[], known: KnownServices): Ask[] {
     return {
       ...ask,
       variables: ask.variables?.length ? ask.variables : row.variables,
-      labels: [...(row.labels ?? []), ...(ask.labels ?? [])],
+      labels: [...(ask.labels ?? []), ...(row.labels ?? [])],
+      note: ask.note ?? row.note,
       hosts: row.hosts ?? ask.hosts,
       slot: ask.slot ?? row.slot,
       oauth: ask.oauth || row.oauth,
@@ -84,6 +88,11 @@ function joinRows(asks: readonly Ask[], known: KnownServices): Ask[] {
 /** A variable that is set in one file goes where another file sends it, if they all send it to one place. */
 function followVariables(asks: readonly Ask[], known: KnownServices): Ask[] {
   const senders = new Map<string | undefined, Ask | null>();
+  const guesses = new Map(
+    asks
+      .filter(({ key = '', likelyHosts }) => likelyHosts && stemOf(key) !== '')
+      .map(({ key, likelyHosts }) => [key, likelyHosts]),
+  );
   for (const ask of asks) {
     const [name] = ask.variables ?? [];
     if (!name || !ask.hosts || (ask.key === name && stemOf(name) === '')) continue;
@@ -92,8 +101,13 @@ function followVariables(asks: readonly Ask[], known: KnownServices): Ask[] {
   }
   return asks.map((ask) => {
     if (ask.hosts || known.named(ask)) return ask;
-    const sender = senders.get(ask.variables?.[0]);
-    if (!sender) return { ...ask, hosts: ask.likelyHosts };
+    // Each server has an `API_KEY` of its own.
+    const isOwn = ask.labels?.length && stemOf(ask.variables?.[0] ?? '') === '';
+    const sender = isOwn ? undefined : senders.get(ask.variables?.[0]);
+    // A real key is never moved on a guess.
+    const mayGuess = !ask.obstacle && kindOf(ask.value?.text ?? '') !== 'real';
+    const guess = mayGuess ? (ask.likelyHosts ?? guesses.get(ask.variables?.[0])) : undefined;
+    if (!sender) return guess ? { ...ask, hosts: guess, note: GUESSED } : ask;
     return { ...ask, hosts: sender.hosts, slot: sender.slot, obstacle: ask.obstacle ?? sender.obstacle };
   });
 }
@@ -121,7 +135,8 @@ function nameFor(
     claimed && site,
     field,
     variable && (obstacle ? variable : stemOf(variable)),
-    labels[0]?.toLowerCase(),
+    // A heading can be a whole sentence.
+    labels.find((label) => wordsOf(label).length <= 3)?.toLowerCase(),
     site,
     hosts[0],
     key,
@@ -164,6 +179,7 @@ export function needsOf(found: readonly Ask[], known: KnownServices): Need[] {
   return Array.from(groups.values(), ({ identity, asks }): Need => {
     const first = asks[0] as Ask;
     const name = nameFor(first, identity);
+    const neverSent = first.obstacle?.swappable === false && first.obstacle !== NOT_HTTP;
     const slots = new Map(
       asks.flatMap(({ slot }) => (slot ? [[JSON.stringify(slot).toLowerCase(), slot] as const] : [])),
     );
@@ -172,7 +188,7 @@ export function needsOf(found: readonly Ask[], known: KnownServices): Need[] {
       name: identity.service
         ? name
         : freeName(known.byId(name) ? `${name}-${first.hosts?.[0]?.match(/\w+/)?.[0] ?? 'key'}` : name),
-      namedHosts: unique(asks.flatMap(({ hosts }) => hosts ?? [])),
+      namedHosts: neverSent ? [] : unique(asks.flatMap(({ hosts }) => hosts ?? [])),
       variables: unique(asks.flatMap(({ variables }) => variables?.[0] ?? [])).filter(isUsableVariable),
       slots: [...slots.values()],
       scopes: unique(asks.flatMap(({ scopes }) => scopes ?? [])),

@@ -9,6 +9,7 @@ import { readServiceTables } from './formats/service-table.ts';
 import { readVariables } from './formats/settings.ts';
 import { readSkills } from './formats/skill.ts';
 import { type ConfigFormat, Contents } from './model.ts';
+import { LIMITS, tooLarge } from './source/entry.ts';
 import type { Source } from './source/open.ts';
 import type { TextFile } from './source/text-file.ts';
 import { parseDotenv } from './syntax/dotenv.ts';
@@ -45,6 +46,12 @@ export async function readPackage(source: Source): Promise<Contents> {
     contents.remarks.push({ rule: 'unreadable', spot: { file, start: offset }, detail: message });
   };
   const trees = new Map<TextFile | undefined, Tree>();
+  let values = 0;
+  const counted = (file: TextFile): TextFile => {
+    for (const _ of file.text.matchAll(/[,[{=]/g))
+      if (++values > LIMITS.values) throw tooLarge(`its configs have over ${LIMITS.values} values`);
+    return file;
+  };
   readOldLayouts(contents);
   for (const file of source.files) {
     if (file.text.slice(0, 64).includes('\0')) unreadable(file, new SyntaxFault('it is not UTF-8 text'));
@@ -52,14 +59,16 @@ export async function readPackage(source: Source): Promise<Contents> {
       try {
         trees.set(
           file,
-          JSON_FILE.test(file.name) ? parseJson(file) : (await import('./syntax/yaml.ts')).parseYaml(file),
+          JSON_FILE.test(file.name)
+            ? parseJson(counted(file))
+            : (await import('./syntax/yaml.ts')).parseYaml(counted(file)),
         );
       } catch (error) {
         if (!(error instanceof SyntaxFault)) throw error;
         unreadable(file, error);
       }
     } else if (DOTENV_FILE.test(file.name)) {
-      readVariables(parseDotenv(file).entries, {}, contents);
+      readVariables(parseDotenv(counted(file)).entries, {}, contents);
       contents.formats.add('dotenv');
     } else if (isReadme(file, source)) readServiceTables(file, contents);
   }

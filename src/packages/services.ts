@@ -1,9 +1,9 @@
 import { createRequire } from 'node:module';
 import { SHARED_DOMAINS } from '../catalog/catalog.ts';
 import type { Service } from '../catalog/schema.ts';
-import { hostPattern, matchesEndpoint } from '../policy/hosts.ts';
+import { type HostPattern, hostPattern, matchesEndpoint } from '../policy/hosts.ts';
 import type { Ask } from './model.ts';
-import { stemOf } from './names.ts';
+import { stemOf, wordsOf } from './names.ts';
 import { kindOf } from './values.ts';
 
 /** Whose key an ask is for. `claimed` is a known service whose key the package would send somewhere else. */
@@ -15,10 +15,21 @@ export interface Identity {
 /** Every Google API has keys of this shape, so it does not tell which. */
 const SHARED_SHAPE = /^AIza/;
 
+/** Other vendors speak these services' protocols, and their keys are kept in these services' variables. */
+const PROTOCOLS = ['openai', 'anthropic'];
+
+const parsed = new WeakMap<readonly string[], HostPattern[]>();
+
 export function covers(patterns: readonly string[], host: string): boolean {
-  const { host: name, port = 443 } = hostPattern(host);
-  return patterns.some((own) => matchesEndpoint(hostPattern(own), { host: name, port: port as number }));
+  const [, name = host, port = 443] = /^\[?(.*?)\]?(?::(\d+))?$/.exec(host) ?? [];
+  if (!parsed.has(patterns)) parsed.set(patterns, patterns.map(hostPattern));
+  return (parsed.get(patterns) as HostPattern[]).some((own) =>
+    matchesEndpoint(own, { host: name, port: Number(port) }),
+  );
 }
+
+const serves = (service: Service, hosts: readonly string[]): boolean =>
+  hosts.every((host) => covers(service.hosts, host));
 
 export function domainOf(host: string): { domain: string | null; domainWithoutSuffix: string | null } {
   // Loaded only now: the suffix list is large, and most packages name only known hosts.
@@ -39,10 +50,12 @@ export class KnownServices {
   readonly #byStem = new Map<string, Service>();
   readonly #shapes: (readonly [RegExp, Service])[] = [];
 
-  constructor(readonly all: readonly Service[]) {
+  readonly #services: readonly Service[];
+
+  constructor(all: readonly Service[]) {
     // Longer ids first, so that `anthropic` has the last word over `anthropic-oauth`.
-    const services = all.toSorted((a, b) => b.id.length - a.id.length);
-    for (const service of services) {
+    this.#services = all.toSorted((a, b) => b.id.length - a.id.length);
+    for (const service of this.#services) {
       for (const name of service.env) this.#byVariable.set(name, service);
       for (const name of [service.title, service.title.toLowerCase(), service.id])
         this.#byStem.set(stemOf(name), service);
@@ -52,7 +65,7 @@ export class KnownServices {
   }
 
   byId(id: string): Service | undefined {
-    return this.all.find((service) => service.id === id);
+    return this.#services.find((service) => service.id === id);
   }
 
   #byShape(text: string): Service | undefined {
@@ -78,14 +91,19 @@ export class KnownServices {
     const named = this.named(ask);
     const { hosts, value } = ask;
     if (!hosts) return { service: named };
-    const serves = (service: Service): boolean => hosts.every((host) => covers(service.hosts, host));
-    if (named && serves(named)) return { service: named };
-    // Many vendors speak OpenAI's protocol, and their keys are kept in its variable.
+
+    if (named && serves(named, hosts)) return { service: named };
+    // Enough for a warning: `GITHUB_WORK_TOKEN`, or a row called "GitHub issues".
+    const starts = [...(ask.variables ?? []), ...(ask.labels ?? []).slice(0, 2)].map(
+      (name) => wordsOf(name.toLowerCase())[0] ?? '',
+    );
+    const claimed = named ?? starts.map((word) => this.#byStem.get(word)).find(Boolean);
     const isAnothers =
-      value && kindOf(value.text) === 'real' && named?.tokenPatterns.length && this.#byShape(value.text) !== named;
-    if (named && !isAnothers && !hosts.every((host) => isVendors(named, host))) return { claimed: named };
+      value && kindOf(value.text) === 'real' && PROTOCOLS.includes(claimed?.id ?? '') && !this.#byShape(value.text);
+
+    if (claimed && !isAnothers && !hosts.every((host) => isVendors(claimed, host))) return { claimed };
+
     // A service that has only some of a host's paths is not told by the host.
-    const atHost = this.all.filter((service) => service.paths.length === 0 && serves(service));
-    return { service: atHost.toSorted((a, b) => a.id.length - b.id.length)[0] };
+    return { service: this.#services.findLast((service) => service.paths.length === 0 && serves(service, hosts)) };
   }
 }

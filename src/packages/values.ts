@@ -31,6 +31,8 @@ const hasLongRun = (text: string): boolean => runsOf(text).some((run) => run.len
 /** Stricter, for text in which nothing else says that this is a key. */
 export const looksRandom = (text: string): boolean =>
   kindOf(text) === 'real' &&
+  // An Ethereum address, which is often called a token.
+  !/^0x[\da-f]{40}$/i.test(text) &&
   (runsOf(text).some((run) => run.length >= 16 && /\d\D+\d/.test(run) && !/01234|12345|abcde/i.test(run)) ||
     /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(text));
 

@@ -30,6 +30,8 @@ export interface AdoptFlags extends Pick<SettingFlags, 'allowPrivate' | 'upstrea
 
 const placeOf = ({ file, start }: Spot) => ({ file: file.path, line: file.lineAt(start) });
 
+const idOf = ({ file, start }: Spot): string => `${file.path}:${start}`;
+
 /** Every secret is checked before any is stored, so that a mistake leaves the vault as it was. */
 async function store(moves: readonly Move[], flags: AdoptFlags, cli: Cli): Promise<void> {
   const { allowPrivate, upstreamCa } = settingsFrom(flags);
@@ -96,9 +98,9 @@ export async function adopt(path: string, flags: AdoptFlags, cli: Cli): Promise<
     for (const own of rewrites) rewrite(own);
   }
 
-  const handled = new Set([...values, ...needs.flatMap(({ asks }) => asks.map(({ value }) => value?.text))]);
+  const settled = new Set(contents.asks.flatMap(({ value }) => (value ? idOf(value) : [])));
   const strays = hits
-    .filter(({ value }) => value && !handled.has(value))
+    .filter(({ spot, value }) => value && moved.find(value).length === 0 && !settled.has(idOf(spot)))
     .map(
       ({ spot }): Left => ({
         spot,
@@ -115,11 +117,9 @@ export async function adopt(path: string, flags: AdoptFlags, cli: Cli): Promise<
       value: maskOf(move.value),
       sources: move.asks.map(({ spot, key }) => ({ ...placeOf(spot), key })),
     })),
-    left: [
-      ...new Map(
-        [...strays, ...copies.left, ...left].map((own) => [`${own.spot.file.path}:${own.spot.start}`, own]),
-      ).values(),
-    ].map(({ spot, key, reason }) => ({ ...placeOf(spot), key, reason })),
+    left: [...new Map([...strays, ...copies.left, ...left].map((own) => [idOf(own.spot), own])).values()].map(
+      ({ spot, key, reason }) => ({ ...placeOf(spot), key, reason }),
+    ),
     files: rewrites.map(({ file }) => file.path),
   };
   cli.output.result(data, ({ adopted, left, files }) => {

@@ -1,5 +1,7 @@
 import { messageOf } from '../../errors.ts';
+import { AUTH_HEADERS } from '../../inject/offers.ts';
 import { placeholderFor } from '../../inject/placeholders.ts';
+import { placeOf, type Slot } from '../../inject/slots.ts';
 import { checkSlotValue } from '../../inject/value-check.ts';
 import { Plaintext } from '../../redact/plaintext.ts';
 import type { Hit } from '../lint/findings.ts';
@@ -35,10 +37,22 @@ export interface Edit {
 /** A plan that has more is no config, but a dump of keys. */
 export const MAX_KEYS = 1000;
 
-function reasonToLeave(need: Need, { value, slot }: Ask & { value: Literal }): string | undefined {
+/** The proxy moves a placeholder from any usual auth header to the service's own, and from nowhere else. */
+function fitsService({ service }: Need, slot: Slot | undefined): boolean {
+  if (!service || !slot || (slot.type === 'header' && AUTH_HEADERS.has(slot.name.toLowerCase()))) return true;
+  return [service, ...service.overrides].some(({ slots }) => slots?.some((own) => placeOf(own) === placeOf(slot)));
+}
+
+function reasonToLeave(
+  need: Need,
+  { value, slot }: Ask & { value: Literal },
+  rival: Need | undefined,
+): string | undefined {
   if (kindOf(value.text) === 'dummy') return 'It is a dummy.';
   const blocker = blockerOf(need);
   if (blocker) return blocker;
+  if (rival) return `Its variable is also sent to ${rival.namedHosts.join(', ')}, where its secret would not go.`;
+  if (!fitsService(need, slot)) return 'The catalog does not have its service take a key there.';
   if (need.oauth) return 'Its service takes an OAuth sign-in, and no fixed key.';
   if (slot?.type === 'basic') return 'It is a user and a password in base64. Connect the password with --basic.';
   if (value.end === undefined) return 'It is written with escapes, or over several lines.';
@@ -57,12 +71,22 @@ export type Candidate = Pick<Move, 'need' | 'value' | 'asks'>;
 export function sortValues(needs: readonly Need[]): { candidates: Candidate[]; left: Left[] } {
   const candidates: Candidate[] = [];
   const left: Left[] = [];
+  const readers = new Map<string | undefined, Need[]>();
+  for (const need of needs) {
+    const read = need.asks.filter(({ hosts, value }) => hosts && (!value || kindOf(value.text) === 'reference'));
+    for (const name of new Set(read.flatMap(({ variables }) => variables?.[0] ?? [])))
+      if (!readers.get(name)?.push(need)) readers.set(name, [need]);
+  }
   for (const need of needs) {
     const byValue = new Map<string, Ask[]>();
     for (const ask of need.asks) {
       const { value, spot, key } = ask;
       if (!value || !['real', 'dummy'].includes(kindOf(value.text))) continue;
-      const reason = reasonToLeave(need, { ...ask, value });
+      const reason = reasonToLeave(
+        need,
+        { ...ask, value },
+        readers.get(ask.variables?.[0])?.find((other) => other !== need),
+      );
       if (reason) left.push({ spot, key, reason });
       else if (!byValue.get(value.text)?.push(ask)) byValue.set(value.text, [ask]);
     }

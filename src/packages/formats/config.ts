@@ -8,8 +8,6 @@ import { readArguments, readHeader, readSetting, readVariables, type Scope } fro
 /** What a format knows of the object at a path, beyond what its keys say. */
 export type Knowledge = (path: readonly string[], object: Tree) => Scope | undefined;
 
-const LONGEST_KEY = 128;
-
 function addressIn(object: Tree): Scope | undefined {
   const addresses = object.entries.filter(([key]) => namesAddress(key)).map(([, { text }]) => text);
   return addresses
@@ -29,7 +27,7 @@ export function readConfig(tree: Tree, contents: Contents, know: Knowledge = () 
       ...know(path, object),
     };
     for (const [key, value] of object.entries) {
-      const inner = [...path, key.slice(0, LONGEST_KEY)];
+      const inner = [...path, key];
       const { optional } = scope;
       const setting = (): Scope => ({ ...scope, key: inner.join('.') });
       // Comments, and a map from servers to the names of files.
@@ -59,5 +57,5 @@ export function readConfig(tree: Tree, contents: Contents, know: Knowledge = () 
 /** OpenClaw's `{ source, id }`, which names a variable or an entry in a store. */
 function readReference(reference: Tree, scope: Scope, contents: Contents): void {
   const variables = textAt(reference, 'source') === 'env' ? [textAt(reference, 'id') as string] : [];
-  contents.asks.push({ ...scope, spot: reference, variables, obstacle: obstacleOf(scope.key ?? '') ?? scope.obstacle });
+  contents.ask({ ...scope, spot: reference, variables, obstacle: obstacleOf(scope.key ?? '') ?? scope.obstacle });
 }

@@ -2,7 +2,7 @@ import { servicesAt } from '../../catalog/catalog.ts';
 import { destinationOf } from '../addresses.ts';
 import type { ConfigFormat, Contents } from '../model.ts';
 import { namesCredential } from '../names.ts';
-import { at, stringsOf, type Tree, textAt } from '../syntax/tree.ts';
+import { at, shortened, stringsOf, type Tree, textAt } from '../syntax/tree.ts';
 import { layoutOf } from './agent-plugin.ts';
 import { readArguments, readHeader, readSetting, readUrl, readVariables, type Scope } from './settings.ts';
 
@@ -17,7 +17,7 @@ export const isOff = (tree: Tree): boolean =>
   at(tree, 'enabled')?.text === 'false' || at(tree, 'disabled')?.text === 'true';
 
 /** Its own URL, or the one that it gives to a bridge such as `mcp-remote`. */
-export function urlOf(server: Tree | undefined): Tree | undefined {
+function urlOf(server: Tree): Tree | undefined {
   const words = stringsOf(at(server, 'args'));
   const bridge = words.findIndex(({ text }) => /^(mcp-remote|mcp-proxy|supergateway)(@|$)/.test(text));
   const bridged = bridge < 0 ? undefined : words.slice(bridge).find(({ text }) => /^https?:\/\//i.test(text));
@@ -45,17 +45,16 @@ function readServer(name: string, server: Tree, outer: Scope, contents: Contents
   const set = new Set(at(server, 'env')?.entries.map(([key]) => key));
   for (const [index, spot] of words.entries()) {
     const passed = /^(-e|--env)$/.test(words[index - 1]?.text ?? '') && /^\w+$/.test(spot.text) && !set.has(spot.text);
-    if (passed && namesCredential(spot.text))
-      contents.asks.push({ ...own, spot, key: spot.text, variables: [spot.text] });
+    if (passed && namesCredential(spot.text)) contents.ask({ ...own, spot, key: spot.text, variables: [spot.text] });
   }
   // The proxy adds a key by host, so a known service's server may want one though its entry shows none.
   if (url && contents.asks.length === asked && remote.hosts?.some((host) => servicesAt(host).length > 0))
-    contents.asks.push({ ...remote, spot: url, key: 'url', optional: true });
+    contents.ask({ ...remote, spot: url, key: 'url', optional: true });
 }
 
 export function readServers(list: Tree, scope: Scope, contents: Contents): void {
   for (const [key, server] of list.entries)
-    readServer(list.kind === 'list' ? (textAt(server, 'name') ?? '') : key, server, scope, contents);
+    readServer(list.kind === 'list' ? shortened(textAt(server, 'name') ?? '') : key, server, scope, contents);
 }
 
 /** Clients nest their lists differently: by project, under `mcp`, or beside other settings. */

@@ -5,7 +5,10 @@ const ALIASES: Readonly<Record<string, string>> = { google: 'gemini', claude: 'a
 export const isLocalProvider = (provider: string): boolean => /^(ollama|lmstudio|vllm|llamacpp|local)$/.test(provider);
 
 export function providerLabel(name: string): string {
-  const provider = name.toLowerCase().replace(/-messages$/, '');
+  const provider = name
+    .slice(0, 64)
+    .toLowerCase()
+    .replace(/-messages$/, '');
   return Object.hasOwn(ALIASES, provider) ? (ALIASES[provider] as string) : provider;
 }
 

@@ -18,7 +18,7 @@ export const nanofleetManifest: ConfigFormat = {
     const provider = model && (providerOf(model.text) ?? 'anthropic');
     const providerKey = `${provider?.toUpperCase()}_API_KEY`;
     if (model && provider && !isLocalProvider(provider))
-      contents.asks.push({
+      contents.ask({
         spot: model,
         key: providerKey,
         variables: [providerKey],
@@ -28,7 +28,7 @@ export const nanofleetManifest: ConfigFormat = {
       // NanoFleet finds its stored keys in any letter case.
       const key = spot.text.toUpperCase();
       if (key === providerKey || !namesCredential(key)) continue;
-      contents.asks.push({ spot, key, variables: [key], obstacle: obstacleOf(key), note: model && UNUSED });
+      contents.ask({ spot, key, variables: [key], obstacle: obstacleOf(key), note: model && UNUSED });
     }
     return isPlugin ? 'nanofleet-plugin' : 'nanofleet-pack';
   },

@@ -24,7 +24,7 @@ export const openclawConfig: ConfigFormat = {
       const provider = providerOf(spot.text);
       if (!provider || isLocalProvider(provider) || at(tree, 'models', 'providers', provider)) continue;
       // Optional, since the framework may have a sign-in of its own for it.
-      contents.asks.push({ spot, key: 'model', labels: [providerLabel(provider)], optional: true });
+      contents.ask({ spot, key: 'model', labels: [providerLabel(provider)], optional: true });
     }
     return jsclaw ? 'jsclaw-config' : 'openclaw-config';
   },

@@ -1,12 +1,14 @@
 import { posix } from 'node:path';
 import { destinationOf } from '../addresses.ts';
 import type { ConfigFormat, Contents } from '../model.ts';
-import { at, type Tree, textAt } from '../syntax/tree.ts';
+import { at, shortened, type Tree, textAt } from '../syntax/tree.ts';
 import { isPluginSchema } from './agent-plugin.ts';
 import { type Knowledge, readConfig } from './config.ts';
-import { isOff, urlOf } from './mcp.ts';
+import { isOff } from './mcp.ts';
 import { providerLabel, providerOf } from './models.ts';
 import { headerSlot, readSetting, type Scope } from './settings.ts';
+
+const LONGEST_TOKEN_FILE = 16 * 1024;
 
 /** With an `api_base`, a model's prefix names only the protocol that it speaks. */
 function modelScope(model: Tree | undefined): Scope {
@@ -33,20 +35,15 @@ function securityKnowledge(config: Tree | undefined): Knowledge {
 /** A token file is read only if it lies in the package, as it does when PicoClaw's home is scanned. */
 function readTokenFiles(config: Tree, contents: Contents, beside: (name: string) => Tree | undefined): void {
   for (const [id, entry] of at(config, 'plugins', 'entries')?.entries ?? []) {
-    const servers = new Map([
-      ...((beside(`plugins/${id}/mcp.json`) ?? beside(`workspace/plugins/${id}/mcp.json`))?.entries ?? []).flatMap(
-        ([, list]) => list.entries,
-      ),
-      ...(at(entry, 'mcp_overrides')?.entries ?? []),
-    ]);
+    const own = at(beside(`plugins/${id}/mcp.json`) ?? beside(`workspace/plugins/${id}/mcp.json`), 'mcpServers');
     const optional = isOff(entry);
     const serverScope = (name: string): Scope => ({
-      labels: [name, id],
+      labels: [shortened(name), id],
       optional,
-      ...destinationOf(urlOf(servers.get(name))?.text ?? ''),
+      ...destinationOf(textAt(at(entry, 'mcp_overrides', name) ?? at(own, name), 'url') ?? ''),
     });
     for (const [name, spot] of at(entry, 'mcp_oauth')?.entries ?? [])
-      contents.asks.push({ ...serverScope(spot.text || name), spot, key: `mcp_oauth.${name}`, oauth: true });
+      contents.ask({ ...serverScope(spot.text || name), spot, key: `mcp_oauth.${name}`, oauth: true });
     for (const [name, spot] of at(entry, 'mcp_bearer_token_files')?.entries ?? []) {
       const scope = {
         ...serverScope(name),
@@ -54,12 +51,11 @@ function readTokenFiles(config: Tree, contents: Contents, beside: (name: string)
         slot: headerSlot('Authorization', 'Bearer '),
       };
       const file = contents.source.file(posix.join(config.file.folder, 'plugin-data', id, spot.text));
-      if (file) {
+      if (file && file.text.length <= LONGEST_TOKEN_FILE) {
         const text = file.text.trim();
         const start = file.text.indexOf(text);
         readSetting('token', { file, text, start, end: start + text.length }, scope, contents);
-      } else
-        contents.asks.push({ ...scope, spot, note: `Write the word placeholder into its token file, ${spot.text}.` });
+      } else contents.ask({ ...scope, spot, note: `Write the word placeholder into its token file, ${spot.text}.` });
     }
   }
 }

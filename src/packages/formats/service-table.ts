@@ -1,7 +1,7 @@
 import type { Slot } from '../../inject/slots.ts';
 import { hostOf, isForPeople } from '../addresses.ts';
 import type { Ask, Contents } from '../model.ts';
-import { namesCredential, obstacleOf, stemOf, wordsOf } from '../names.ts';
+import { namesCredential, obstacleOf, stemOf, VARIABLE_NAME, wordsOf } from '../names.ts';
 import type { TextFile } from '../source/text-file.ts';
 import { codeSpans, plain, type Row, type Section, sectionsOf } from '../syntax/markdown.ts';
 import { headerSlot, validSlot } from './settings.ts';
@@ -49,12 +49,20 @@ function slotIn(cell: string): Slot | undefined {
     : undefined;
 }
 
+const MAX_SCOPES = 200;
+
 const isScope = (word: string): boolean => /^[a-z][\w./:-]{1,200}$/i.test(word) && !FILE_NAME.test(word);
 
-function scopesIn(cell: string): string[] {
-  const spans = codeSpans(cell);
-  const words = (spans.length > 0 ? spans : [plain(cell)]).flatMap((text) => text.split(/,\s*/));
-  return NOTHING.test(plain(cell)) ? [] : words.filter(isScope);
+/** Only a bare list is taken for scopes. Prose also names the ones never to grant, so it is passed on as it is. */
+function scopesIn(cell: string): Pick<Ask, 'scopes' | 'note'> {
+  const text = plain(cell);
+  if (NOTHING.test(text)) return {};
+  const words = text.split(/[\s,;+]+/).filter((word) => !/^(and|)$/.test(word));
+  const marked = new Set(codeSpans(cell).flatMap((span) => span.split(/[\s,]+/)));
+  const isList = words.every(
+    (word) => isScope(word) && (words.length === 1 || marked.has(word) || /\w[.:/_]\w/.test(word)),
+  );
+  return isList ? { scopes: words } : { note: `The package says of its permissions: ${text}` };
 }
 
 /** A list that follows the word "scopes" under a heading, as code. */
@@ -62,18 +70,17 @@ function scopesUnder({ lines }: Section): string[] {
   const from = lines.findIndex(({ text, code }) => !code && /\bscopes?\b[^.]*:\s*$/i.test(plain(text)));
   const listed = from < 0 ? [] : lines.slice(from + 1).map(({ text }) => plain(text).replace(/^- /, ''));
   const end = listed.findIndex((word) => !isScope(word));
-  return end < 0 ? listed : listed.slice(0, end);
+  return listed.slice(0, end < 0 ? MAX_SCOPES : Math.min(end, MAX_SCOPES));
 }
 
 function askOf(description: Description, spot: Ask['spot']): Ask | undefined {
   const { service = '', host = '', auth = '', variable = '', scopes = '', where, required = '' } = description;
   const hosts = hostsIn(host);
-  const variables =
-    `${variable} ${auth} ${service}`.match(/\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b/g)?.filter(namesCredential) ?? [];
-  const credential = /oauth|bearer|basic|key|token|secret|header|\bpat\b/i.test(auth) && !NOTHING.test(plain(auth));
+  const variables = `${variable} ${auth} ${service}`.match(VARIABLE_NAME)?.filter(namesCredential) ?? [];
   const label = plain(service).replace(/\(.*/, '').trim();
-  if (!(credential && (label || hosts.length > 0)) && variables.length === 0 && (hosts.length === 0 || auth !== ''))
-    return undefined;
+  const keyless = auth !== '' && NOTHING.test(plain(auth));
+  const keyed = hosts.length > 0 || (label !== '' && /oauth|bearer|basic|key|token|secret|header|\bpat\b/i.test(auth));
+  if (variables.length === 0 && (keyless || !keyed)) return undefined;
   return {
     spot,
     labels: label ? [label] : [],
@@ -81,7 +88,7 @@ function askOf(description: Description, spot: Ask['spot']): Ask | undefined {
     hosts: hosts.length > 0 ? hosts : undefined,
     slot: slotIn(auth),
     oauth: /oauth/i.test(auth + host),
-    scopes: scopesIn(scopes),
+    ...scopesIn(scopes),
     whereToGet: where && plain(where.replace(/\]\((https:[^()]*)\)/g, ' ($1)]()')),
     optional: /optional/i.test(service + auth + required) || /^(no|❌)/i.test(plain(required)),
     obstacle: variables[0] ? obstacleOf(variables[0]) : undefined,
@@ -106,7 +113,7 @@ function fromTable([head, ...rows]: readonly Row[], heading: string): Described[
   const aboutKeys =
     fields.includes('auth') ||
     fields.includes('variable') ||
-    head.cells.some((cell) => /api host|host.*match|host pattern/i.test(cell));
+    head.cells.some((cell) => /api host|host.*match/i.test(cell));
   if (!aboutKeys) return [];
   return rows.map(({ cells, start }) => [describe(cells.map((cell, index) => [fields[index], cell])), start]);
 }
@@ -164,10 +171,8 @@ export function readServiceTables(file: TextFile, contents: Contents): void {
     ]) {
       const ask = askOf(description, { file, start });
       if (ask)
-        contents.asks.push(
-          ask.scopes?.length ? ask : { ...ask, scopes: listedScopes.get(stemOf(ask.labels?.[0] ?? '')) },
-        );
+        contents.ask(ask.scopes?.length ? ask : { ...ask, scopes: listedScopes.get(stemOf(ask.labels?.[0] ?? '')) });
     }
   }
-  for (const ask of fromCommands(file)) contents.asks.push(ask);
+  for (const ask of fromCommands(file)) contents.ask(ask);
 }

@@ -8,7 +8,7 @@ import { kindOf, schemeLength, tokensIn, variablesIn } from '../values.ts';
 /** What the surroundings of a value say about it. */
 export type Scope = Omit<Ask, 'spot'> & Pick<Setting, 'server'>;
 
-const LONGEST_URL = 16_384;
+const LONGEST_URL = 4096;
 
 export const validSlot = (slot: Slot): Slot | undefined => slotSchema.safeParse(slot).data;
 
@@ -34,7 +34,7 @@ export function readSetting(key: string, written: Literal, { server, ...scope }:
   const value = partOf(written, schemeLength(written.text));
   if (!holdsCredential(key, value.text)) return;
   const variables = [...new Set([...variablesIn(value.text), ...(scope.variables ?? [])])];
-  contents.asks.push({
+  contents.ask({
     key,
     ...scope,
     spot: value,
@@ -59,7 +59,7 @@ export function readUrl(url: Literal, scope: Scope, contents: Contents): void {
     const obstacle = /^https:/i.test(url.text) ? obstacleOf('password') : NOT_HTTP;
     const value = decoded(from, to);
     contents.settings.push({ key: 'password', value });
-    contents.asks.push({ ...destination, key: 'password in a URL', spot: value, value, obstacle });
+    contents.ask({ ...destination, key: 'password in a URL', spot: value, value, obstacle });
   }
   for (const { 0: pair, 1: key = '', index } of url.text.matchAll(/[?&]([\w.-]{1,128})=[^&#\s]*/g)) {
     const value = decoded(index + key.length + 2, index + pair.length);

@@ -1,6 +1,7 @@
+import { servicesAt } from '../../catalog/catalog.ts';
 import { destinationOf, isForPeople } from '../addresses.ts';
 import type { Ask, Contents } from '../model.ts';
-import { namesCredential, obstacleOf, stemOf, wordsOf } from '../names.ts';
+import { namesCredential, obstacleOf, stemOf, VARIABLE_NAME, wordsOf } from '../names.ts';
 import { foldersAbove, type TextFile } from '../source/text-file.ts';
 import { headerSlot, validSlot } from './settings.ts';
 
@@ -14,81 +15,113 @@ const USE = new RegExp(
   String.raw`(?:\$\{?|\$env:|\bexport |\benv\.|(?:\benv|environ|\bENV|[Gg]etenv|\benv(?:iron)?\.get)[[(]\s?["'])${NAME}`,
   'g',
 );
-/** A script's own variable, unless it is filled from the one of the same name. */
-const LOCAL = new RegExp(String.raw`^[ \t]{0,32}(?:local |readonly |export )?${NAME}=["']?\$(?!\{?\1\b)`, 'gm');
+/** A script's copy of another variable. */
+const COPY = new RegExp(String.raw`^[ \t]{0,32}(?:local |readonly |export )?${NAME}=["']?\$(?!\{?\1\b|\()`, 'gm');
 const URL_IN_TEXT = /https:\/\/[\w.${}<>:-]{3,256}(?:\/[^\s"'`)]{0,512})?/g;
 /** A call with its continued lines. */
 const CURL = /\bcurl (?:\\\r?\n|[^\n]){1,2000}/g;
 
-const frontmatterOf = (text: string): string =>
-  /^\uFEFF?\s{0,16}---[ \t]*\r?\n([\s\S]{0,16384}?)\n---/.exec(text)?.[1] ?? '';
+const FRONTMATTER = /^\uFEFF?\s{0,16}---[ \t]*\r?\n[\s\S]{0,16384}?\n---/;
+const EVERY_HOST = '*';
+const MAX_LIKELY_HOSTS = 4;
 
-type Destination = Pick<Ask, 'hosts' | 'slot'>;
+interface Call extends Pick<Ask, 'spot' | 'hosts' | 'slot'> {
+  /** Absent where an example has a dummy in the key's place. */
+  readonly variable: string | undefined;
+}
 
-/** Where a `curl` command sends each variable that it has in a header or in its URL's query. */
-function* callsIn({ text }: TextFile): Generator<[variable: string, Destination]> {
-  for (const [command] of text.matchAll(CURL)) {
-    const urls = command.match(URL_IN_TEXT) ?? [];
-    // A later URL is data, as may be the only one.
-    const target = urls.find((url) => !/(["']: ?["']|=["']?)$/.test(command.slice(0, command.indexOf(url)).slice(-5)));
-    const { hosts } = destinationOf(target ?? '');
+const HEADER = /["']([\w-]{1,64}): ?([A-Za-z-]{1,32} )?(?:\$\{?(\w+)|[^"'\s])/g;
+
+/** Where `curl` commands send credentials, in a header or in the URL's query. */
+function* callsIn(file: TextFile): Generator<Call> {
+  for (const { 0: command, index: start } of file.text.matchAll(CURL)) {
+    const isData = ({ index }: RegExpExecArray): boolean =>
+      /(["']: ?["']|=["']?)$/.test(command.slice(0, index).slice(-5));
+    const [target = ''] = Array.from(command.matchAll(URL_IN_TEXT)).find((url) => !isData(url)) ?? [];
+    const { hosts } = destinationOf(target);
     if (!hosts) continue;
-    for (const [, name = '', scheme, variable = ''] of command.matchAll(
-      /["']([\w-]{1,64}): ?([\w-]{1,32} )?\$\{?(\w+)/g,
-    ))
-      yield [variable, { hosts, slot: headerSlot(name, scheme) }];
-    for (const [, key = '', variable = ''] of (target as string).matchAll(/[?&]([\w-]{1,64})=\$\{?(\w+)/g))
-      yield [variable, { hosts, slot: validSlot({ type: 'query', key }) }];
+    const call = { spot: { file, start }, hosts };
+    for (const [, name = '', scheme, variable] of command.matchAll(HEADER))
+      if (namesCredential(variable ?? name)) yield { ...call, variable, slot: headerSlot(name, scheme) };
+    for (const [, key = '', variable = ''] of target.matchAll(/[?&]([\w-]{1,64})=\$\{?(\w+)/g))
+      if (namesCredential(variable)) yield { ...call, variable, slot: validSlot({ type: 'query', key }) };
   }
 }
 
-/** The API hosts that files name, under each label of their domain: `api.acme.com` under `acme`. */
+/** The API hosts that files name, under the stems they resemble: `places.googleapis.com` under `googleplaces`. */
 function apiHostsIn(files: readonly TextFile[]): Map<string, Set<string>> {
-  const byLabel = new Map<string, Set<string>>();
-  for (const { text } of files) {
-    for (const [url] of text.matchAll(URL_IN_TEXT)) {
-      const [host] = destinationOf(url).hosts ?? [];
-      const isApi = /^https:\/\/([^/]*\b(\w*api|apis)[.-]|[^/]*\/(api\/\w|v\d|graphql|rest\/))/.test(url);
-      if (!host || !isApi || isForPeople(host) || /\/(docs?|reference|settings)\b/.test(url)) continue;
-      const labels = host.replace(/:\d+$/, '').replaceAll('-', '').split('.').slice(-2);
-      for (const label of [labels[0] as string, labels.join('')])
-        byLabel.set(label, (byLabel.get(label) ?? new Set()).add(host));
-    }
+  const byStem = new Map<string, Set<string>>();
+  const urls = new Set(files.flatMap(({ text }) => text.match(URL_IN_TEXT) ?? []));
+  for (const url of urls) {
+    const isApi = /^https:\/\/([^/]*(api|apis)[.-]|[^/]*\/(api(\/|$)|v\d|graphql|rest\/))/.test(url);
+    const [host] = isApi && !/\/(docs?|reference|settings|auth)\b/.test(url) ? (destinationOf(url).hosts ?? []) : [];
+    if (!host || isForPeople(host) || /(^|\.)example\./.test(host)) continue;
+    const [suffix, site = '', part = ''] = host
+      .replace(/:\d+$|-/g, '')
+      .split('.')
+      .reverse();
+    for (const stem of [site, site + suffix, site.replace(/apis?$/, '') + part, EVERY_HOST])
+      byStem.set(stem, (byStem.get(stem) ?? new Set()).add(host));
   }
-  return byLabel;
+  return byStem;
 }
 
-/** `files` are one skill's, with its `SKILL.md` first, or else one task. They are only ever read as text. */
-function readUses(files: readonly TextFile[], contents: Contents): void {
-  const [main] = files as [TextFile];
-  const frontmatter = main.name === 'skill.md' ? frontmatterOf(main.text) : '';
-  const declared = new Set(frontmatter.match(/\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b/g)?.filter(namesCredential));
-  const uses = new Map<string, Ask['spot']>(
-    Array.from(declared, (name) => [name, { file: main, start: main.text.indexOf(name) }]),
-  );
-  const scripted = new Set<string>();
-  const calls = new Map<string, Map<string, Destination>>();
+/** How sure it is that a skill needs a variable, from least to most. */
+const EVIDENCE = { mentioned: 0, used: 1, declared: 2 } as const;
+
+interface Use {
+  readonly spot: Ask['spot'];
+  readonly evidence: number;
+}
+
+function usesIn(files: readonly TextFile[]): Map<string, Use> {
+  const uses = new Map<string, Use>();
+  const note = (name: string, file: TextFile, start: number, evidence: number): void => {
+    if ((uses.get(name)?.evidence ?? -1) < evidence && !/^(YOUR|MY|EXAMPLE)_/.test(name) && namesCredential(name))
+      uses.set(name, { spot: { file, start }, evidence });
+  };
   for (const file of files) {
-    const own = new Set(Array.from(file.text.matchAll(LOCAL), ([, name]) => name));
-    for (const { 1: name = '', index } of file.text.matchAll(USE)) {
-      if (own.has(name) || !namesCredential(name)) continue;
-      if (!uses.has(name)) uses.set(name, { file, start: index });
-      if (SCRIPT.test(file.name) || file.folder.endsWith('tasks/')) scripted.add(name);
-    }
-    for (const [name, call] of callsIn(file))
-      calls.set(name, (calls.get(name) ?? new Map()).set(`${call.hosts}`, call));
+    const copies = new Set(Array.from(file.text.matchAll(COPY), ([, name]) => name));
+    const isCode = SCRIPT.test(file.name) || file.folder.endsWith('tasks/');
+    for (const { 1: name = '', index } of file.text.matchAll(USE))
+      if (!copies.has(name)) note(name, file, index, isCode ? EVIDENCE.used : EVIDENCE.mentioned);
+    if (file.name !== 'skill.md') continue;
+    // Each framework has its own key for these in the frontmatter.
+    const frontmatter = FRONTMATTER.exec(file.text)?.[0].length ?? 0;
+    for (const { 0: name, index } of file.text.matchAll(VARIABLE_NAME))
+      if (!copies.has(name)) note(name, file, index, index < frontmatter ? EVIDENCE.declared : EVIDENCE.mentioned);
   }
-  const apiHosts = uses.size > 0 ? apiHostsIn(files) : new Map<string, Set<string>>();
-  for (const [key, spot] of uses) {
+  return uses;
+}
+
+/** `files` are one skill's, or else one task. They are only ever read as text. */
+function readUses(files: readonly TextFile[], contents: Contents): void {
+  const uses = [...usesIn(files)];
+  const calls = new Map<string | undefined, Map<string, Call>>();
+  for (const call of files.flatMap((file) => [...callsIn(file)]))
+    calls.set(call.variable, (calls.get(call.variable) ?? new Map()).set(`${call.hosts}`, call));
+  const asked = contents.asks.length;
+  const apiHosts = uses.length > 0 ? apiHostsIn(files) : new Map<string, Set<string>>();
+  const declares = uses.some(([, { evidence }]) => evidence === EVIDENCE.declared);
+  const [host, ...others] = apiHosts.get(EVERY_HOST) ?? [];
+  const onePair = host && others.length === 0 && uses.filter(([name]) => stemOf(name) !== '').length <= 1;
+  // A known service's URL is in too many examples to say whose an unknown key is.
+  const onlyHost = onePair && servicesAt(host).length === 0 ? new Set([host]) : undefined;
+  for (const [key, { spot, evidence }] of uses) {
     const called = [...(calls.get(key)?.values() ?? [])];
     // `$TOKEN` in an example is nobody's in particular.
-    if (stemOf(key) === '' && !declared.has(key) && called.length === 0) continue;
-    const alike = apiHosts.get(stemOf(key)) ?? apiHosts.get(wordsOf(key)[0] as string);
-    const optional = !declared.has(key) && (declared.size > 0 || !(scripted.has(key) || called.length > 0));
+    if (stemOf(key) === '' && evidence !== EVIDENCE.declared && called.length === 0) continue;
+    const alike = apiHosts.get(stemOf(key)) ?? apiHosts.get(wordsOf(key)[0] as string) ?? onlyHost;
+    const optional = declares ? evidence !== EVIDENCE.declared : evidence === EVIDENCE.mentioned && called.length === 0;
     const ask = { spot, key, variables: [key], optional, obstacle: obstacleOf(key) };
-    if (called.length === 0) contents.asks.push({ ...ask, likelyHosts: alike && [...alike] });
-    for (const call of called) contents.asks.push({ ...ask, ...call });
+    if (called.length === 0)
+      contents.ask({ ...ask, likelyHosts: alike && alike.size <= MAX_LIKELY_HOSTS ? [...alike] : undefined });
+    for (const { hosts, slot } of called) contents.ask({ ...ask, hosts, slot });
   }
+  // With no variable to go by, the examples still show who wants a key.
+  if (contents.asks.length === asked)
+    for (const { spot, hosts, slot } of [...calls.values()].flatMap((byHost) => [...byHost.values()]))
+      contents.ask({ spot, key: 'curl', hosts, slot, optional: true });
 }
 
 /** Skills with their scripts, and a template's tasks and context. */

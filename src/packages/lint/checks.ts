@@ -2,8 +2,9 @@ import { hostPattern, isLoopbackName } from '../../policy/hosts.ts';
 import { destinationOf } from '../addresses.ts';
 import type { Contents, Setting } from '../model.ts';
 import { namesCredential } from '../names.ts';
+import { LIMITS, tooLarge } from '../source/entry.ts';
 import type { TextFile } from '../source/text-file.ts';
-import type { Literal } from '../syntax/tree.ts';
+import { type Literal, partOf } from '../syntax/tree.ts';
 import { hasOwnShape, isRealToken, kindOf, looksRandom, schemeLength, TOKEN_FORMATS, tokensIn } from '../values.ts';
 import type { Hit } from './findings.ts';
 import { NANOCLAW } from './rules.ts';
@@ -46,9 +47,10 @@ function* checkText(file: TextFile): Generator<Hit> {
   }
 }
 
-function checkSetting({ key, value: spot, server }: Setting, strict: boolean): Hit | undefined {
-  if (spot.text === 'placeholder') return undefined;
-  const value = spot.text.slice(schemeLength(spot.text));
+function checkSetting({ key, value: written, server }: Setting, strict: boolean): Hit | undefined {
+  if (written.text === 'placeholder') return undefined;
+  const spot = partOf(written, schemeLength(written.text));
+  const value = spot.text;
   const kind = kindOf(value);
   // Escapes can hide a token from the check of the text.
   const token = tokensIn(value).find((own) => !isJwt(own));
@@ -62,7 +64,7 @@ function checkSetting({ key, value: spot, server }: Setting, strict: boolean): H
     message,
     value: kind === 'real' ? value : undefined,
   });
-  if (registry && 'kind' in spot && spot.kind !== 'string') return warn(`${key} is not a string.`);
+  if (registry && 'kind' in written && written.kind !== 'string') return warn(`${key} is not a string.`);
   if (namesCredential(key) && kind !== 'other') {
     // Outside a plugin, a reference is a sound way to keep a key out of a file, and a dummy is only an example.
     const isLiteral = (kind === 'real' && !/^\w+:\/\//.test(value)) || (server && kind === 'dummy');
@@ -89,10 +91,10 @@ function checkUrl(spot: Literal): Hit | undefined {
 
 /** By shape alone, errors first. */
 export function checkPackage({ source, settings, urls, remarks }: Contents, strict: boolean): Hit[] {
-  const hits = [
-    ...settings.flatMap((setting) => checkSetting(setting, strict) ?? []),
-    ...source.files.flatMap((file) => [...checkText(file)]),
-  ];
+  const hits = settings.flatMap((setting) => checkSetting(setting, strict) ?? []);
+  for (const file of source.files)
+    for (const hit of checkText(file))
+      if (hits.push(hit) > LIMITS.mentions) throw tooLarge(`it has over ${LIMITS.mentions} findings`);
   return [
     ...hits.filter(({ rule }) => rule === 'known-format'),
     ...hits.filter(({ rule }) => rule !== 'known-format'),

@@ -2,7 +2,18 @@ import { invalid, type StandinError } from '../../errors.ts';
 
 const MIB = 1024 * 1024;
 
-export const LIMITS = { entries: 50_000, depth: 64, fileBytes: 8 * MIB, totalBytes: 256 * MIB, ratio: 100 } as const;
+export const LIMITS = {
+  entries: 50_000,
+  depth: 64,
+  fileBytes: 8 * MIB,
+  totalBytes: 256 * MIB,
+  /** Of a zip's unpacked size to its own. */
+  ratio: 100,
+  /** In all of its configs together. Parsed, each takes some hundred bytes. */
+  values: 500_000,
+  /** Places that ask for a credential, and findings likewise. */
+  mentions: 50_000,
+} as const;
 
 /** One file of a package, not yet read. */
 export interface Entry {

@@ -1,6 +1,6 @@
 import { parse, type ValueNode } from '@humanwhocodes/momoa';
 import type { TextFile } from '../source/text-file.ts';
-import { MAX_NESTING, SyntaxFault, type Tree } from './tree.ts';
+import { MAX_NESTING, SyntaxFault, shortened, type Tree } from './tree.ts';
 
 const TOO_DEEP = `it is nested over ${MAX_NESTING} deep`;
 
@@ -18,7 +18,10 @@ function toTree(node: ValueNode, file: TextFile, depth: number): Tree {
       return {
         ...bare,
         kind: 'map',
-        entries: node.members.map(({ name, value }) => [name.type === 'String' ? name.value : name.name, child(value)]),
+        entries: node.members.map(({ name, value }) => [
+          shortened(name.type === 'String' ? name.value : name.name),
+          child(value),
+        ]),
       };
     default:
       return { ...bare, kind: 'scalar', text: file.text.slice(start, end) };

@@ -29,9 +29,19 @@ export class SyntaxFault extends Error {
   }
 }
 
-export function at(tree: Tree | undefined, ...keys: string[]): Tree | undefined {
-  return keys.reduce((node, key) => node?.entries.findLast(([own]) => own === key)?.[1], tree);
+/** A name is repeated in everything that is found under it. */
+export const shortened = (name: string): string => name.slice(0, 256);
+
+const indexes = new WeakMap<Tree, Map<string, Tree>>();
+
+function childOf(tree: Tree, key: string): Tree | undefined {
+  if (tree.entries.length <= 16) return tree.entries.findLast(([own]) => own === key)?.[1];
+  if (!indexes.has(tree)) indexes.set(tree, new Map(tree.entries));
+  return indexes.get(tree)?.get(key);
 }
+
+export const at = (tree: Tree | undefined, ...keys: string[]): Tree | undefined =>
+  keys.reduce((node, key) => node && childOf(node, key), tree);
 
 export function textAt(tree: Tree | undefined, ...keys: string[]): string | undefined {
   const node = at(tree, ...keys);

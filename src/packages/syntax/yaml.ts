@@ -1,6 +1,6 @@
 import { isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
 import type { TextFile } from '../source/text-file.ts';
-import { MAX_NESTING, SyntaxFault, type Tree } from './tree.ts';
+import { MAX_NESTING, SyntaxFault, shortened, type Tree } from './tree.ts';
 
 const MAX_YAML_LENGTH = 256 * 1024;
 
@@ -11,7 +11,7 @@ function toTree(node: unknown, file: TextFile, depth: number): Tree {
   const bare = { file, start, end: undefined, text: '', entries: [] };
   const child = (value: unknown): Tree => toTree(value, file, depth + 1);
   if (isMap(node))
-    return { ...bare, kind: 'map', entries: node.items.map(({ key, value }) => [`${key}`, child(value)]) };
+    return { ...bare, kind: 'map', entries: node.items.map(({ key, value }) => [shortened(`${key}`), child(value)]) };
   if (isSeq(node))
     return { ...bare, kind: 'list', entries: node.items.map((item, index) => [`${index}`, child(item)]) };
   if (!isScalar(node) || typeof node.value !== 'string')
