@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import type { CategoryFilter, Filed } from './categories.ts';
 import type { AuditRecord } from './record.ts';
 import { type AuditDb, inCategories } from './rows.ts';
@@ -67,19 +68,17 @@ export async function summarize(trail: TrailWriter, { top, agent, secret, ...ran
       count: 1,
     }));
   const wanted = new Map(categories.matching({ agent, secret }).map((category) => [category.id, category]));
-  const read = async (pieces: Piece[], by: 'host' | 'start'): Promise<Count[]> => [
-    ...(await readTotals(db, pieces, by, wanted)),
-    ...running.filter(({ category }) => wanted.has(category.id)),
-  ];
-  const all = await read(cover(since, until, SPANS), 'host');
+  const underWay = running.filter(({ category }) => wanted.has(category.id));
+  const all = [...(await readByHost(db, cover(since, until, SPANS), wanted)), ...underWay];
   const counts = all.filter(isRequest);
   const steps = SPANS.filter((span) => span <= step);
-  const overTime = (await read(cover(since, until, steps), 'start')).filter(isRequest);
+  const requests = [...wanted.values()].filter((category) => isRequest({ category }));
+  const overTime = [...(await readByTime(db, cover(since, until, steps), requests)), ...underWay.filter(isRequest)];
 
   const refusals = new Map([...wanted].filter(([, { outcome, agent }]) => outcome === 'refused' && agent));
   const earlier = cover(floorTo(since - LOOK_BACK, DAY), since, SPANS);
   const placeOf = ({ category, host }: Count): Place => ({ agent: category.agent ?? null, host });
-  const known = new Set((await readTotals(db, earlier, 'host', refusals, true)).map(placeKey));
+  const known = new Set((await readByHost(db, earlier, refusals)).map(placeKey));
   const news = counts.filter(
     (count) =>
       refusals.has(count.category.id) && !['', OTHER_HOSTS].includes(count.host) && !known.has(placeKey(count)),
@@ -112,7 +111,7 @@ export async function summarize(trail: TrailWriter, { top, agent, secret, ...ran
   };
 }
 
-const isRequest = ({ category }: Count): boolean => category.kind !== 'admin';
+const isRequest = ({ category }: Pick<Count, 'category'>): boolean => category.kind !== 'admin';
 const placeKey = ({ category, host }: Count): string => `${category.agent} ${host}`;
 
 /** The fewest buckets that make up the range: long ones in the middle, and shorter ones towards each end. */
@@ -123,27 +122,37 @@ function cover(from: number, to: number, [span, ...shorter]: readonly number[]):
   return [...cover(from, first, shorter), [span, first, last], ...cover(last, to, shorter)];
 }
 
-async function readTotals(
-  db: AuditDb,
-  pieces: readonly Piece[],
-  by: 'host' | 'start',
-  wanted: ReadonlyMap<number, Filed>,
-  few = false,
-): Promise<Count[]> {
+const totalsIn = (db: AuditDb, [span, from, to]: Piece) =>
+  db.selectFrom('audit_totals').where('span', '=', span).where('start', '>=', from).where('start', '<', to);
+
+async function readByHost(db: AuditDb, pieces: readonly Piece[], wanted: ReadonlyMap<number, Filed>): Promise<Count[]> {
+  const [first, ...others] = pieces.map((piece) => totalsIn(db, piece).select(['category', 'host', 'count']));
+  if (!first) return [];
+  const rows = await db
+    .selectFrom(first.unionAll(others).as('pieces'))
+    .select((row) => ['category', 'host', row.fn.sum('count').as('count')])
+    .groupBy(['category', 'host'])
+    .execute();
+  return rows.flatMap(({ category: id, host, count }) => {
+    const category = wanted.get(id);
+    return category ? { category, host, start: 0, count: Number(count) } : [];
+  });
+}
+
+/** One count for each bucket and outcome, under any one category that has that outcome. */
+async function readByTime(db: AuditDb, pieces: readonly Piece[], wanted: readonly Filed[]): Promise<Count[]> {
+  const samples = [...new Map(wanted.map((category) => [category.outcome, category])).values()];
+  const sums = samples.map(({ outcome }) => {
+    const alike = wanted.filter((category) => category.outcome === outcome);
+    return sql<number | null>`sum(count) filter (where ${inCategories(alike)})`.as(outcome);
+  });
   const counts: Count[] = [];
-  for (const [span, from, to] of pieces) {
-    const rows = await db
-      .selectFrom('audit_totals')
-      .select((row) => ['category', by, row.fn.sum('count').as('count')])
-      .where('span', '=', span)
-      .where('start', '>=', from)
-      .where('start', '<', to)
-      .$if(few, (query) => query.where(inCategories([...wanted.values()])))
-      .groupBy([by, 'category'])
-      .execute();
-    for (const { category: id, host = '', start = from, count } of rows) {
-      const category = wanted.get(id);
-      if (category) counts.push({ category, host, start, count: Number(count) });
+  for (const piece of pieces) {
+    for (const row of await totalsIn(db, piece).select('start').select(sums).groupBy('start').execute()) {
+      for (const category of samples) {
+        const count = Number(row[category.outcome]);
+        if (count > 0) counts.push({ category, host: '', start: row.start, count });
+      }
     }
   }
   return counts;
