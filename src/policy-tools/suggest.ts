@@ -32,7 +32,7 @@ const hasConditions = ({ restricts, rule }: CompiledRule): boolean => restricts 
 
 /**
  * The policy in force, with all that it allows cut down to what was used. Rules keep their order, so no deny,
- * approval or limit is lost, and the suggestion never allows more than the agent has today.
+ * approval or limit is lost.
  */
 export async function suggest(
   audit: Pick<Audit, 'list'>,

@@ -11,7 +11,9 @@ const PLAINER_WORDS: Partial<Record<ErrorCode, string>> = {
 };
 
 /** Reads a policy in YAML or JSON. An error names the file, the line and the cause. */
-export function parsePolicy(source: string, file: string): Policy {
+export function parsePolicy(text: string, file: string): Policy {
+  // YAML ends a line at a lone CR too, which the parser does not.
+  const source = text.replace(/\r(?!\n)/g, '\n');
   const lineCounter = new LineCounter();
   const fault = (offset: number, cause: string): StandinError =>
     invalid(
@@ -23,6 +25,8 @@ export function parsePolicy(source: string, file: string): Policy {
 
   const document = parseDocument(source, { lineCounter, prettyErrors: false });
   const [syntaxError] = document.errors;
+  if (syntaxError && source.includes(':\u00a0'))
+    throw fault(source.indexOf(':\u00a0'), 'the space after a colon is a no-break space; type it again');
   if (syntaxError) throw fault(syntaxError.pos[0], PLAINER_WORDS[syntaxError.code] ?? syntaxError.message);
   let data: unknown;
   try {

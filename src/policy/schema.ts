@@ -79,7 +79,7 @@ export const ruleSchema = z
   })
   .refine((rule) => rule.action !== 'tunnel' || !(rule.methods || rule.path || rule.tools), {
     path: ['action'],
-    error: 'a tunnel is not decrypted, so its rule cannot name methods, a path or tools',
+    error: 'a tunnel is not decrypted, so its rule cannot name methods or a path, nor tools',
   })
   .refine((rule) => rule.action !== 'deny' || rule.limit === undefined, {
     path: ['limit'],

@@ -34,3 +34,8 @@ test.each([
 ])('the fault in %j is named with its file and line', (source, cause) => {
   expect(() => parsePolicy(source, 'p.yaml')).toThrow(new RegExp(`^p\\.yaml:${cause.source}`));
 });
+
+test('lines may end in CR, and a pasted no-break space is named', () => {
+  expect(parsePolicy('name: a\rdefault: allow\r', 'p.yaml').default).toBe('allow');
+  expect(() => parsePolicy('name: a\ndefault:\u00a0allow\nrules: []', 'p.yaml')).toThrow(/p.yaml:2: .*no-break space/);
+});

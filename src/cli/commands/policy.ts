@@ -1,6 +1,6 @@
 import { type CommandSet, examples, repeatable } from '../command.ts';
 import { table } from '../output.ts';
-import { policyToolCommands, printableLines, readPolicyFile } from './policy-tools.ts';
+import { policyToolCommands, printableLines, readPolicyFile } from '../policy-tools.ts';
 
 export const policyCommands: CommandSet = (program, cli) => {
   const { output, call } = cli;

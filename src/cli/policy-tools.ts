@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { OutputOf } from '../../admin/perform.ts';
-import type { Policy } from '../../policy/schema.ts';
-import type { Coverage } from '../../policy-tools/recorded.ts';
-import { type Cli, examples } from '../command.ts';
-import { readTextFile } from '../input.ts';
-import { pastMoment } from '../moment.ts';
-import { type Cell, facts, printable, table } from '../output.ts';
+import type { OutputOf } from '../admin/perform.ts';
+import type { Policy } from '../policy/schema.ts';
+import type { Coverage } from '../policy-tools/recorded.ts';
+import { type Cli, examples } from './command.ts';
+import { readTextFile } from './input.ts';
+import { pastMoment } from './moment.ts';
+import { type Cell, facts, printable, table } from './output.ts';
 
 type Header = [name: string, value: string];
 
@@ -20,7 +20,7 @@ interface ExplainFlags {
 const SINCE = ['--since <time>', 'an age such as 2h, or an ISO 8601 time (default: 7d)', pastMoment] as const;
 
 export async function readPolicyFile(file: string): Promise<Policy> {
-  const { parsePolicy } = await import('../../policy/parse.ts');
+  const { parsePolicy } = await import('../policy/parse.ts');
   return parsePolicy(readTextFile(file), file);
 }
 
