@@ -73,12 +73,16 @@ export function judge(route: Route, request: CheckedRequest): Judgement {
   // A tunnelled host is never injected, also when a call arrives as a plain request, or is intercepted for the sake of a rule above.
   if (typeof verdict.by === 'object' && verdict.by.rule.action === 'tunnel') return permit(route, request, verdict, []);
 
-  if (route.tokenEndpoints.length > 0 && isTokenRequest(route.tokenEndpoints, request)) {
+  const forToken = route.tokenEndpoints.length > 0 && isTokenRequest(route.tokenEndpoints, request);
+  if (forToken) {
     const reply = placeholderToken(route.tokenEndpoints, request);
     if (reply) return { ...permit(route, request, verdict, []), reply, conditions: undefined };
     if (!request.body) return { ...permit(route, request, verdict, []), needsBody: 'fields' };
   }
-  return verdict.conditions?.unread ? permit(route, request, verdict, []) : judgeSecrets(route, request, verdict);
+  if (verdict.conditions?.unread) return permit(route, request, verdict, []);
+  const judgement = judgeSecrets(route, request, verdict);
+  // Another client's exchange goes without our token, which the issuer might trade for one that the agent can read.
+  return forToken && !judgement.refusal ? permit(route, request, verdict, []) : judgement;
 }
 
 function judgeSecrets(route: Route, request: CheckedRequest, verdict: Verdict): Judgement {

@@ -259,3 +259,11 @@ test.each([
   const result = await cli(['connect', 'gmail'], { env: { STANDIN_HOME: tempFolder() }, input });
   expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining(fix) });
 });
+
+test("on a shared host, another client's exchange reaches the issuer without the real token", async () => {
+  const { issuer, bot } = await connected({ hosts: ({ host }) => [host] });
+  const headers = { 'Content-Type': 'application/x-www-form-urlencoded' };
+  await bot.request(issuer.tokenUrl, { method: 'POST', headers, body: 'code=1' });
+  expect(issuer.forms[1]).toEqual({ code: '1' });
+  expect(issuer.requests[1].headers.authorization).toBeUndefined();
+});

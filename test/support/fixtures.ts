@@ -9,7 +9,7 @@ export const newKey = (prefix = 'key_') => `${prefix}${randomBytes(20).toString(
 
 export function tempFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'standin-test-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
   return folder;
 }
 
