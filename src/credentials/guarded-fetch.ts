@@ -80,7 +80,7 @@ export function guardedFetch(dialer: Dialer, { allowPrivate, upstreamCa }: Terms
   };
 }
 
-async function readWhole(reply: IncomingMessage): Promise<Buffer> {
+async function readWhole(reply: IncomingMessage): Promise<Buffer<ArrayBuffer>> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of reply as AsyncIterable<Buffer>) {

@@ -1,5 +1,5 @@
+import type { OAuthFlags } from '../../credentials/oauth/source.ts';
 import type { Connector } from './connector.ts';
-import type { OAuthFlags } from './oauth/source.ts';
 import { SCOPE, TOKEN_URL } from './shared-flags.ts';
 
 export const oauth: Connector<OAuthFlags> = {
@@ -18,8 +18,11 @@ export const oauth: Connector<OAuthFlags> = {
     { usage: '--client-id <id>', help: 'a client that has no secret' },
     { usage: '--discover <url>', help: "a remote MCP server's URL, from which the other URLs are found" },
   ],
-  source: async (_kind, flags, subject, cli, old) =>
-    (await import('./oauth/source.ts')).oauthSource(flags, subject, cli, old),
+  async source(_kind, flags, subject, cli, old) {
+    const { commandAttendant } = await import('./oauth/attendant.ts');
+    const { oauthSource } = await import('../../credentials/oauth/source.ts');
+    return oauthSource(flags, subject, commandAttendant(subject, cli), old);
+  },
   material: async (source, _flags, subject, cli) =>
     (await import('./oauth/material.ts')).oauthMaterial(source as never, subject, cli),
 };

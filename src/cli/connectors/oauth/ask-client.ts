@@ -1,9 +1,8 @@
 import { createInterface } from 'node:readline';
 import { CLIENT_FIX, type Client, parseClient } from '../../../credentials/oauth/client.ts';
+import { conceal } from '../../../credentials/oauth/sign-in.ts';
 import { invalid } from '../../../errors.ts';
-import { Plaintext } from '../../../redact/plaintext.ts';
 import { jsonObjectIn } from '../../../redact/quiet-json.ts';
-import { MIN_SECRET_BYTES } from '../../../redact/spellings.ts';
 import { readPassphrase } from '../../input.ts';
 import type { Output } from '../../output.ts';
 
@@ -48,9 +47,4 @@ function readClient(text: string, output: Output): Client {
   const client = parseClient(text);
   conceal(output, client.client_secret, client.refresh_token);
   return client;
-}
-
-export function conceal({ redactor }: Output, ...secrets: (string | undefined)[]): void {
-  for (const text of secrets)
-    if (text && text.length >= MIN_SECRET_BYTES) redactor.learn(new Plaintext(text), 'the value given');
 }

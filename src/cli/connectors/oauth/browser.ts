@@ -2,10 +2,10 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { signInFailed } from '../../../credentials/oauth/sign-in.ts';
 import { operatorEnvironment } from '../../../credentials/operator-environment.ts';
 import { invalid, messageOf } from '../../../errors.ts';
 import { isLoopbackName } from '../../../policy/hosts.ts';
-import { signInFailed } from './issuer-access.ts';
 
 const PATIENCE_MS = 10 * 60_000;
 const HEADERS = { 'content-type': 'text/plain; charset=utf-8', 'cache-control': 'no-store', connection: 'close' };

@@ -2,18 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ownUrlSchema } from '../../../credentials/guarded-fetch.ts';
 import { callIssuer } from '../../../credentials/oauth/call-issuer.ts';
 import type { IssuerReply } from '../../../credentials/oauth/issuer-reply.ts';
+import { DEVICE_GRANT } from '../../../credentials/oauth/register.ts';
+import { conceal, type SignIn, signInFailed } from '../../../credentials/oauth/sign-in.ts';
 import { StandinError } from '../../../errors.ts';
-import { conceal } from './ask-client.ts';
-import { signInFailed, tell } from './issuer-access.ts';
-import type { SignIn } from './sign-in.ts';
-
-export const DEVICE_GRANT = 'urn:ietf:params:oauth:grant-type:device_code';
 
 const STEP_SECONDS = 5;
 const LONGEST_SECONDS = 1800;
 
 /** RFC 8628. */
-export async function byDeviceCode({ settings, fetch, cli, ...signIn }: SignIn): Promise<IssuerReply> {
+export async function byDeviceCode({ settings, fetch, tell, ...signIn }: SignIn): Promise<IssuerReply> {
   const { deviceUrl, tokenUrl, scopes, resource } = settings;
   const client = await signIn.client();
   const offer = await callIssuer(fetch, deviceUrl as string, client, { scope: scopes.join(' '), resource });
@@ -22,8 +19,8 @@ export async function byDeviceCode({ settings, fetch, cli, ...signIn }: SignIn):
   const page = offer.text('verification_uri') ?? offer.text('verification_url');
   if (!device_code || !userCode || !page) throw signInFailed(offer.cause());
   if (!ownUrlSchema.safeParse(page).success) throw signInFailed(`the issuer's page, ${page}, is not HTTPS`);
-  conceal(cli.output, device_code);
-  tell(cli, `On any device, open ${page} and enter the code ${userCode}`);
+  conceal(signIn, device_code);
+  tell(`On any device, open ${page} and enter the code ${userCode}`);
 
   const deadline = Date.now() + Math.min(offer.seconds('expires_in') ?? LONGEST_SECONDS, LONGEST_SECONDS) * 1000;
   let interval = Math.max(offer.seconds('interval') ?? STEP_SECONDS, 1);
@@ -31,7 +28,7 @@ export async function byDeviceCode({ settings, fetch, cli, ...signIn }: SignIn):
     await sleep(interval * 1000);
     const reply = await callIssuer(fetch, tokenUrl, client, { grant_type: DEVICE_GRANT, device_code, resource }).catch(
       (error: unknown) =>
-        error instanceof StandinError && error.retriable ? tell(cli, error.message) : Promise.reject(error),
+        error instanceof StandinError && error.retriable ? tell(error.message) : Promise.reject(error),
     );
     if (reply?.error === 'authorization_pending') continue;
     if (reply && reply.error !== 'slow_down' && (reply.accessToken || reply.isRefusal)) return reply;

@@ -1,12 +1,16 @@
-import { ownUrlSchema } from '../../../credentials/guarded-fetch.ts';
-import type { OAuthSettings } from '../../../credentials/kinds/oauth2.ts';
-import { invalid } from '../../../errors.ts';
-import { hostPattern, matchesEndpoint, parseEndpoint } from '../../../policy/hosts.ts';
-import type { Source } from '../../../vault/model.ts';
-import type { Cli } from '../../command.ts';
-import type { Subject } from '../connector.ts';
+import type { Service } from '../../catalog/schema.ts';
+import { invalid } from '../../errors.ts';
+import { hostPattern, matchesEndpoint, parseEndpoint } from '../../policy/hosts.ts';
+import type { Source } from '../../vault/model.ts';
+import { ownUrlSchema } from '../guarded-fetch.ts';
+import type { OAuthSettings } from '../kinds/oauth2.ts';
 import { type Discovered, discover } from './discovery.ts';
-import { issuerFetch, tell } from './issuer-access.ts';
+import type { Attendant } from './sign-in.ts';
+
+interface Subject {
+  readonly hosts: readonly string[];
+  readonly service: Service | undefined;
+}
 
 export interface OAuthFlags {
   tokenUrl?: string;
@@ -20,10 +24,10 @@ export interface OAuthFlags {
 }
 
 /** Flags first, then what was discovered, then what the secret has now or else the catalog. */
-export async function oauthSource(flags: OAuthFlags, subject: Subject, cli: Cli, old?: Source): Promise<Source> {
+export async function oauthSource(flags: OAuthFlags, subject: Subject, by: Attendant, old?: Source): Promise<Source> {
   const known: Partial<OAuthSettings> = {
     ...((old as OAuthSettings | undefined) ?? fromCatalog(flags, subject)),
-    ...(flags.discover !== undefined && (await fromServer(flags.discover, subject, cli))),
+    ...(flags.discover !== undefined && (await fromServer(flags.discover, subject, by))),
   };
   const { tokenUrl = known.tokenUrl, authorizeUrl = known.authorizeUrl, deviceUrl = known.deviceUrl } = flags;
   const { redirectUrl = known.redirectUrl, clientId = known.clientId } = flags;
@@ -45,17 +49,16 @@ function fromCatalog(flags: OAuthFlags, { service }: Subject): Partial<OAuthSett
   return (flags.tokenUrl ?? tokenUrl) === tokenUrl ? { tokenUrl, authorizeUrl, deviceUrl } : {};
 }
 
-async function fromServer(address: string, subject: Subject, cli: Cli): Promise<Discovered> {
+async function fromServer(address: string, subject: Subject, by: Attendant): Promise<Discovered> {
   if (!ownUrlSchema.safeParse(address).success)
     throw invalid('usage', '--discover takes an https:// URL.', "Give the MCP server's own URL.");
   const server = new URL(address);
   const endpoint = parseEndpoint(server.host, 443);
   if (!endpoint || !subject.hosts.some((host) => matchesEndpoint(hostPattern(host), endpoint)))
     throw invalid('usage', `${server.host} is not one of the secret's hosts.`, `Add --host ${server.host}`);
-  const { found, offered } = await discover(await issuerFetch(subject, cli), server);
+  const { found, offered } = await discover(by.fetch, server);
   const rows = Object.entries({ ...found, 'scopes offered': offered.join(' ') }).filter(([, value]) => value);
-  tell(
-    cli,
+  by.tell(
     `${server.host} names these. Go on only if you trust them:`,
     ...rows.map(([name, value]) => `  ${name}: ${value}`),
   );

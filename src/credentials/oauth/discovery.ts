@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { type GuardedFetch, ownUrlSchema } from '../../../credentials/guarded-fetch.ts';
-import type { OAuthSettings } from '../../../credentials/kinds/oauth2.ts';
-import { StandinError } from '../../../errors.ts';
-import { jsonObjectIn } from '../../../redact/quiet-json.ts';
+import { StandinError } from '../../errors.ts';
+import { jsonObjectIn } from '../../redact/quiet-json.ts';
+import { type GuardedFetch, ownUrlSchema } from '../guarded-fetch.ts';
+import type { OAuthSettings } from '../kinds/oauth2.ts';
 
 export type Discovered = Pick<
   OAuthSettings,
