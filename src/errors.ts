@@ -17,6 +17,8 @@ export interface Extras {
   readonly retryAfter?: number;
   /** More fields for the reply's body. */
   readonly fields?: Readonly<Record<string, string | number>>;
+  /** Fields that link to the dashboard, each with its page. */
+  readonly links?: Readonly<Record<string, string>>;
 }
 
 const RETRIABLE_STATUS = new Set([408, 429, 502, 503, 504]);

@@ -17,8 +17,11 @@ export const variableSchema = z
   .regex(/^[A-Za-z_]\w{0,127}$/, 'a variable name is letters, digits and underscores')
   .refine((name) => !isReservedVariable(name), 'this variable has another job, and cannot stand for a secret');
 
+export const titleSchema = z.string().trim().min(1).max(255);
+
 /** What an operator can set. A list that is given replaces the one before it, and `null` removes a setting. */
 export const settingsInput = z.strictObject({
+  title: titleSchema.optional(),
   hosts: z.array(hostSchema).min(1).max(MAX_ITEMS).optional(),
   paths: z.array(pathSchema).max(MAX_ITEMS).optional(),
   slots: z.array(slotSchema).max(MAX_ITEMS).optional(),

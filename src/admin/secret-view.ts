@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import type { Usage } from '../audit/usage.ts';
 import type { Core } from '../core.ts';
-import { currentVersion, type Secret, type State } from '../vault/model.ts';
+import { currentVersion, liveGrants, type Secret, type State } from '../vault/model.ts';
 import { byName, find } from './operation.ts';
 
 const DAY_MS = 24 * 60 * 60 * 1000;
@@ -64,8 +64,8 @@ function describe(secret: Secret, agents: readonly string[], usage: readonly Usa
 export type SecretView = ReturnType<typeof describe>;
 
 function holders(state: State): Map<string, { agent: string }[]> {
-  const grants = byName(state.agent.values()).flatMap(({ name, grants }) =>
-    grants.map(({ secret }) => ({ secret, agent: name })),
+  const grants = byName(state.agent.values()).flatMap((agent) =>
+    liveGrants(agent).map(({ secret }) => ({ secret, agent: agent.name })),
   );
   return groupBy(grants, ({ secret }) => secret);
 }

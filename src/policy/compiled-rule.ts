@@ -29,13 +29,15 @@ export class CompiledRule {
   constructor(
     readonly rule: Rule,
     readonly name: string,
+    /** A guard only restricts: what passes it is still for the rules below to allow. */
+    readonly isGuard = false,
   ) {
     const { host, methods, path, tools, action, limit } = rule;
     this.host = hostPattern(host);
     this.path = path === undefined ? undefined : new PathPattern(path);
     this.limit = limit === undefined ? undefined : parseRate(limit);
     this.restricts = action === 'deny' || action === 'approve' || limit !== undefined;
-    this.scope = JSON.stringify([host, methods?.toSorted(), path, tools?.toSorted(), limit]);
+    this.scope = JSON.stringify([host, methods?.toSorted(), path, tools?.toSorted(), limit, isGuard]);
     this.looseTools = tools?.map(loosenTool) ?? [];
   }
 
@@ -58,6 +60,7 @@ export class CompiledRule {
   covers({ methods, paths }: Action, port: number): boolean {
     const listed = this.rule.methods;
     return (
+      !this.isGuard &&
       this.rule.action !== 'deny' &&
       this.coversPort(port) &&
       (!listed || methods.every((method) => listed.includes(method))) &&

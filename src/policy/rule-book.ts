@@ -26,6 +26,7 @@ export class RuleBook {
   readonly #namedPorts = new Set<unknown>([80, 443]);
   /** Hosts and ports that meet the same rules share an entry, so an agent cannot grow this by naming more. */
   readonly #narrowed = new Map<string, HostRules>();
+  readonly #guarded = new WeakMap<readonly Rule[], RuleBook>();
 
   static of(policy: Policy, own: readonly Rule[] = NO_RULES): RuleBook {
     const key = own.length === 0 ? NO_RULES : own;
@@ -44,6 +45,16 @@ export class RuleBook {
     }
   }
 
+  /** The same rules, with an agent's guards before them. */
+  behind(guards: readonly Rule[] = NO_RULES): RuleBook {
+    if (guards.length === 0) return this;
+    const book =
+      this.#guarded.get(guards) ??
+      new RuleBook([...guards.map((rule) => new CompiledRule(rule, rule.name ?? 'guard', true)), ...this.rules]);
+    this.#guarded.set(guards, book);
+    return book;
+  }
+
   at({ host, port }: Endpoint): HostRules {
     const names = [...patternHostsFor(host), '*'].filter((name) => this.#byHost.has(name));
     const key = `${names.join(' ')} ${this.#namedPorts.has(port) ? port : 'other'}`;
@@ -57,7 +68,7 @@ export class RuleBook {
     const narrowed = {
       index: new RuleIndex(rules),
       tunnel: tunnelIn(rules),
-      anyAllow: rules.some(({ rule }) => rule.action !== 'deny'),
+      anyAllow: rules.some(({ rule, isGuard }) => rule.action !== 'deny' && !isGuard),
       anyMethods: rules.some(({ rule }) => rule.methods),
       anyPrivate: rules.some(({ rule }) => rule.private),
     };

@@ -22,6 +22,8 @@ export interface Surroundings {
   readonly limits: Limits;
   readonly streams: Quota;
   readonly memory: Quota;
+  /** Where an operator's browser finds the dashboard. */
+  dashboardUrl?(): string;
 }
 
 /** The work under way for an exchange. */
@@ -231,7 +233,13 @@ export class Exchange implements CallWatcher {
     const grpc =
       this.call.version === '2' &&
       /^application\/grpc($|[+;])/i.test(headerValues(this.call.headers, 'content-type')[0] ?? '');
-    const { headers, body } = renderRefusal(problem, formatId(id), this.#around.redactor, grpc);
+    const { headers, body } = renderRefusal(
+      problem,
+      formatId(id),
+      this.#around.redactor,
+      grpc,
+      this.#around.dashboardUrl?.(),
+    );
     this.call.head(problem.status, '', headers);
     this.call.end(body, []);
   }

@@ -1,5 +1,5 @@
 import { type Mint, servicesAt } from '../catalog/catalog.ts';
-import { type Problem, Refusal } from '../errors.ts';
+import { type Extras, type Problem, Refusal } from '../errors.ts';
 import type { Placeholder } from '../inject/placeholders.ts';
 import type { CompiledRule } from '../policy/compiled-rule.ts';
 import { type Endpoint, formatHost, isLoopbackName } from '../policy/hosts.ts';
@@ -18,6 +18,7 @@ export function renderRefusal(
   requestId: string,
   redactor: Redactor,
   grpc = false,
+  dashboardUrl?: string,
 ): { headers: string[]; body: Buffer } {
   const { status, code, message, fix, retriable, extras } = problem;
   if (grpc) {
@@ -29,11 +30,16 @@ export function renderRefusal(
       body: Buffer.alloc(0),
     };
   }
+  const links = Object.entries((dashboardUrl && extras?.links) || {}).map(([field, page]) => [
+    field,
+    `${dashboardUrl}/#${page}`,
+  ]);
+  const fields = { ...extras?.fields, ...Object.fromEntries(links) };
   // git and others answer the challenge on the same connection, and some cannot skip a body to do so.
   const body = Buffer.from(
     status === 407
       ? ''
-      : `${redactor.stringify({ error: code, message, fix, retriable, request_id: requestId, ...extras?.fields })}\n`,
+      : `${redactor.stringify({ error: code, message, fix, retriable, request_id: requestId, ...fields })}\n`,
   );
   const headers = ['X-Standin-Error', code, 'X-Standin-Request-Id', requestId, 'Content-Length', String(body.length)];
   headers.push(
@@ -84,15 +90,32 @@ export function allowCommand(agent: string, endpoint: Endpoint, flags = ''): str
 }
 
 export function blockedByRule({ agent }: Route, rule: CompiledRule): Refusal {
-  return new Refusal(
-    403,
-    'blocked_by_policy',
-    `Rule "${rule.name}" of policy "${agent.policy}" denies this request.`,
-    `Change that rule (standin policy show ${agent.policy}), then run: standin policy apply FILE`,
-  );
+  const [owner, fix] = rule.isGuard
+    ? ["OneCLI's rules", 'Ask the operator to change that rule: onecli rules list']
+    : [
+        `policy "${agent.policy}"`,
+        `Change that rule (standin policy show ${agent.policy}), then run: standin policy apply FILE`,
+      ];
+  const message = `Rule "${rule.name}" of ${owner} denies this request.`;
+  return new Refusal(403, 'blocked_by_policy', message, fix, false, { fields: { rule_name: rule.name } });
 }
 
-export function blockedByDefault({ agent, endpoint, bound }: Route): Refusal {
+const serviceAt = ({ host, port }: Endpoint): string | undefined =>
+  port === 443 ? servicesAt(host)[0]?.id : undefined;
+
+/** Where the operator can connect the host or, if its secret exists, grant it. NanoClaw's agents know these fields. */
+function whereToConnect({ agent, endpoint }: Route, exists: boolean): Extras {
+  const service = serviceAt(endpoint);
+  const query = new URLSearchParams({ host: formatHost(endpoint), agent: agent.name, ...(service && { service }) });
+  const page = exists ? `/agents/${agent.name}` : `/connect?${query}`;
+  return {
+    fields: { hostname: endpoint.host },
+    links: { connect_url: page, secret_url: page, ...(exists && { manage_url: page }) },
+  };
+}
+
+export function blockedByDefault(route: Route): Refusal {
+  const { agent, endpoint, bound } = route;
   return new Refusal(
     403,
     'blocked_by_default_policy',
@@ -100,6 +123,8 @@ export function blockedByDefault({ agent, endpoint, bound }: Route): Refusal {
     bound[0]
       ? enableCommand(agent.name, bound[0])
       : allowCommand(agent.name, endpoint, isLoopbackName(endpoint.host) ? ' --private' : ''),
+    false,
+    whereToConnect(route, bound.length > 0),
   );
 }
 
@@ -123,7 +148,8 @@ export const cleartextCredential = ({ endpoint }: Route): Refusal =>
 export function credentialNotFound(route: Route, placeholder: Placeholder): Refusal {
   const { agent, endpoint, bound, credentials } = route;
   const host = formatHost(endpoint);
-  const refusal = (message: string, fix: string): Refusal => new Refusal(403, 'credential_not_found', message, fix);
+  const refusal = (message: string, fix: string, exists = false): Refusal =>
+    new Refusal(403, 'credential_not_found', message, fix, false, whereToConnect(route, exists));
   const meant = bound.filter(
     ({ name, env }) =>
       (placeholder.kind !== 'named' || placeholder.secret === name) &&
@@ -136,7 +162,7 @@ export function credentialNotFound(route: Route, placeholder: Placeholder): Refu
       ? `was granted to agent "${agent.name}" until ${until}`
       : `is not granted to agent "${agent.name}"`;
     const state = withheld.disabled ? 'is disabled' : ungranted;
-    return refusal(`Secret "${withheld.name}" ${state}.`, enableCommand(agent.name, withheld));
+    return refusal(`Secret "${withheld.name}" ${state}.`, enableCommand(agent.name, withheld), true);
   }
   if (meant[0]) {
     return refusal(
@@ -144,8 +170,8 @@ export function credentialNotFound(route: Route, placeholder: Placeholder): Refu
       `standin secret update ${meant[0].name} --path PATTERN`,
     );
   }
-  const [service] = endpoint.port === 443 ? servicesAt(endpoint.host) : [];
-  const what = service && bound.length === 0 ? service.id : `NAME --host ${shellQuote(host)}`;
+  const service = serviceAt(endpoint);
+  const what = service && bound.length === 0 ? service : `NAME --host ${shellQuote(host)}`;
   const which =
     placeholder.kind === 'named'
       ? ` "${placeholder.secret}"`

@@ -98,7 +98,7 @@ export class Snapshot {
       .flatMap(({ secret }) => this.#state.secret.get(secret) ?? [])
       .filter(({ disabled }) => !disabled);
     const usable = granted.filter((secret) => isBound.has(secret));
-    const credentials = usable.map((secret) => this.#credential(secret, endpoint));
+    const credentials = usable.map((secret) => this.#credential(secret, endpoint, agent));
     const isCompanion = this.#servicesOf(granted).some(({ companions }) =>
       companions.some((host) => matchesEndpoint(hostPattern(host), endpoint)),
     );
@@ -108,7 +108,7 @@ export class Snapshot {
       staleAt: Number.isFinite(staleAt) ? staleAt : undefined,
       directory: isOwn ? directoryOf(this.#state, agent, granted) : undefined,
       policy: {
-        ...(isOwn ? RuleBook.of(NOTHING) : this.rulesOf(agent)).at(endpoint),
+        ...(isOwn ? RuleBook.of(NOTHING) : this.rulesOf(agent).behind(agent.guards)).at(endpoint),
         port: endpoint.port,
         connected: usable.length > 0 || isCompanion,
         default: this.#policyOf(agent).default,
@@ -140,11 +140,13 @@ export class Snapshot {
     });
   }
 
-  #credential(secret: Secret, endpoint: Endpoint): Credential {
+  #credential(secret: Secret, endpoint: Endpoint, { replacesForeign }: Agent): Credential {
     const lease = this.#keeper.leaseOf(secret);
     // Never the stored material, which is for the issuer alone.
     const value = lease ? (lease.value ?? NO_VALUE) : this.#vault.valueAt(secret, currentVersion(secret));
-    return credentialOf(secret, endpoint, value, lease);
+    // What the secret says for one host or path still holds.
+    const replaces = replacesForeign && secret.foreign === 'refuse';
+    return credentialOf(replaces ? { ...secret, foreign: 'replace' } : secret, endpoint, value, lease);
   }
 
   #servicesOf(secrets: readonly Secret[]): Service[] {

@@ -35,6 +35,8 @@ export interface Source {
 
 /** A catalog service's settings are copied in, so that a newer catalog cannot widen a secret. */
 export interface SecretSettings {
+  /** What OneCLI's clients call it. */
+  readonly title?: string | undefined;
   readonly service?: string | undefined;
   readonly hosts: readonly string[];
   readonly paths: readonly string[];
@@ -64,6 +66,8 @@ export interface Grant {
   readonly secret: string;
   readonly grantedAt: string;
   readonly expiresAt?: string | undefined;
+  /** It came only with the agent's `everySecret`, and goes with it. */
+  readonly implied?: boolean | undefined;
 }
 
 /** In milliseconds since 1970. */
@@ -81,6 +85,14 @@ export interface Agent {
   readonly allow: readonly Rule[];
   /** Where a plain placeholder could mean two secrets, the earlier one is the default. */
   readonly grants: readonly Grant[];
+  /** Each secret is granted to it when it is connected. */
+  readonly everySecret?: boolean | undefined;
+  /** Where a secret would refuse a credential of the agent's own, it takes its place. */
+  readonly replacesForeign?: boolean | undefined;
+  /** Tried before the policy's rules. They deny, hold or count, and never allow. */
+  readonly guards?: readonly Rule[] | undefined;
+  /** What OneCLI's clients call it. They see no agent that has none. */
+  readonly title?: string | undefined;
   readonly tokenSeed: string;
   readonly disabled: boolean;
   readonly createdAt: string;

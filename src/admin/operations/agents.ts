@@ -24,6 +24,9 @@ function describe(agent: Agent) {
     secrets: live.map(({ secret }) => secret),
     grants: grants.map((grant) => ({ ...grant, expired: !live.includes(grant) })),
     allow,
+    everySecret: agent.everySecret ?? false,
+    replacesForeign: agent.replacesForeign ?? false,
+    guards: agent.guards ?? [],
     disabled,
     createdAt,
   };

@@ -4,7 +4,7 @@ import { checkSlotValue } from '../../inject/value-check.ts';
 import { nameSchema } from '../../policy/schema.ts';
 import { Plaintext } from '../../redact/plaintext.ts';
 import { type Change, currentVersion, type Secret, type SecretVersion, type State } from '../../vault/model.ts';
-import { newAgent, withGrant, withoutGrant } from '../grants.ts';
+import { newAgent, withGrant, withImplied, withoutGrant } from '../grants.ts';
 import {
   checkOffered,
   refuseCompromised,
@@ -89,12 +89,15 @@ export const SECRET_OPERATIONS = {
       if (check) offered = await tryAtSource(empty, offered, context);
       const { createdAgents } = await context.change((state) => {
         const secret = withVersion(draft(state), offered, context);
-        const grants = agents.map(
-          (agent): Change => ({ kind: 'agent', put: withGrant(state.agent.get(agent) ?? newAgent(agent), name) }),
-        );
+        const chosen = agents.map((agent) => withGrant(state.agent.get(agent) ?? newAgent(agent), name));
+        const others = [...state.agent.values()]
+          .filter((agent) => agent.everySecret && !agents.includes(agent.name))
+          .map((agent) => withImplied(agent, [name]));
+        const holders = [...chosen, ...others];
+        const names = holders.map((agent) => agent.name).join(', ');
         return {
-          target: summarize(secret) + (agents.length > 0 ? `, granted to ${agents.join(', ')}` : ''),
-          changes: [{ kind: 'secret', put: secret }, ...grants],
+          target: summarize(secret) + (names && `, granted to ${names}`),
+          changes: [{ kind: 'secret', put: secret }, ...holders.map((put): Change => ({ kind: 'agent', put }))],
           createdAgents: agents.filter((agent) => !state.agent.has(agent)),
         };
       });
@@ -146,14 +149,26 @@ export const SECRET_OPERATIONS = {
   }),
 
   'secret.update': operation({
-    input: settingsInput.extend({ name: nameSchema, value: valueSchema }),
-    run: ({ name, value, ...settings }, context) =>
+    input: settingsInput.extend({
+      name: nameSchema,
+      value: valueSchema,
+      /** The value is a new one, which comes into use together with the settings and never under the old ones. */
+      newValue: z.boolean().default(false),
+    }),
+    run: ({ name, value, newValue, ...settings }, context) =>
       modify(name, context, (old) => {
         let next = applySettings(old, settings);
         if (next.source?.kind !== old.source?.kind)
           throw invalid('invalid_input', "A secret's kind cannot be changed.", 'Connect a new secret.');
         const current = context.core.vault.valueAt(old, currentVersion(old));
         const wider = widenings(old, next);
+        const replaced = (): Secret => {
+          requireLocal(next, context);
+          const offered = checkOffered(next, value, context);
+          refuseCompromised(next, offered, context);
+          return withVersion(next, offered, context);
+        };
+        if (newValue) return wider.length > 0 ? barEarlier(replaced()) : replaced();
         // A stray space or blank line is named, or the right key would only be called another.
         if (value) checkOffered(old, value, context);
         if (!old.source) checkSlotValue(current, name, next);
@@ -170,9 +185,7 @@ export const SECRET_OPERATIONS = {
               'Give the current value, or rotate first.',
             );
           // Nobody can retype what a browser sign-in gave, so new material will do. Nothing of the old goes with it.
-          const offered = checkOffered(next, value, context);
-          refuseCompromised(next, offered, context);
-          next = withVersion(next, offered, context);
+          next = replaced();
         }
         // Or one could rotate to a value of one's own, widen with that, and roll back to the real key.
         return barEarlier(next);

@@ -25,6 +25,9 @@ function details(agent: AgentView): string {
     Agent: `${agent.name}${agent.disabled ? ' (disabled)' : ''}`,
     Policy: agent.policy,
     Secrets: agent.grants.map(describeGrant).join(', ') || 'none',
+    'New secrets': agent.everySecret ? 'granted when they are connected' : undefined,
+    'Own credentials': agent.replacesForeign ? "replaced by the vault's" : undefined,
+    'OneCLI rules': agent.guards.map(({ name }) => name).join(', '),
     'Also allowed': agent.allow.map(describeRule).join(', '),
   });
 }
