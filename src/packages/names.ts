@@ -17,7 +17,7 @@ const CREDENTIAL =
 
 /** Keys and tokens of other kinds, and switches about credentials. */
 const HARMLESS =
-  /^(use|enable|disable|skip|require|allow|no|is|has|max|min|num|show)\b.* |\b(public|publishable|pub|anon|site|project|space|cache|sort|partition|primary|foreign|idempotency|session|issue|object|routing|row|hot|main|s3|storage|team|org|workspace|translation) key$|\b(page|next|continuation|sync|cancel|cancellation|csrf|eos|bos|pad|stop|per|design) token$/;
+  /^pwd$|^(use|enable|disable|skip|require|allow|no|is|has|max|min|num|show)\b.* |\b(public|publishable|pub|anon|site|project|space|cache|sort|partition|primary|foreign|idempotency|session|issue|object|routing|row|hot|main|s3|storage|team|org|workspace|translation) key$|\b(page|next|continuation|sync|cancel|cancellation|csrf|eos|bos|pad|stop|per|design) token$/;
 
 /** By whole words, and by the last of them: `X-Api-Key` and `GH_PAT`, but not `MAX_TOKENS` or `TOKEN_URL`. */
 export function namesCredential(name: string): boolean {
@@ -59,10 +59,10 @@ const LOCAL_KEY = never('It signs or decrypts inside the agent, so it is never s
 const OBSTACLES: readonly (readonly [RegExp, Obstacle])[] = [
   [/\baws (secret access key|access key id|session token)$/, AWS_KEY],
   [/\bgithub app private key$/, { swappable: true, reason: 'It mints tokens. Connect it with --kind github-app.' }],
-  [/\b(nostr|nsec|mnemonic|wallet)\b|(private|signing|encrypt(ion)?|crypto) ?(key|secret)$|passphrase$/, LOCAL_KEY],
+  [/\b(nostr|nsec|mnemonic|wallet)\b|(private|signing|ssh|encrypt(ion)?|crypto) ?(key|secret)$|passphrase$/, LOCAL_KEY],
   [/\b(jwt|session|cookie|nextauth) secret( key)?$/, LOCAL_KEY],
   [
-    /^(\w+claw )?(gateway|hooks) (auth )?(token|password)$|\b(webhook|channel|verification|verify) (secret|token)$/,
+    /^(\w+claw |clawdbot |moltbot )?(gateway|hooks) (auth )?(token|password)$|\b(webhook|channel|verification|verify) (secret|token)$/,
     INBOUND,
   ],
   [/^channels?( list)? pico (settings )?token$/, INBOUND],

@@ -130,7 +130,13 @@ function nameFor(
   if (service) return service.id;
   const site = hosts[0] && (claimed ? hosts[0] : domainOf(hosts[0]).domainWithoutSuffix);
   const variable = variables.find((name) => stemOf(name) !== '');
-  const field = obstacle && !variable ? `${labels[0] ?? ''} ${key.split('.').at(-1)}` : '';
+  const field =
+    obstacle && !variable
+      ? (key.includes('.') ? key : `${labels[0] ?? ''}.${key}`).replace(
+          /^.*?([^.]+)(?:\.settings|\.auth)?\.([^.]+)$/,
+          '$1 $2',
+        )
+      : '';
   const words = [
     claimed && site,
     field,
@@ -161,7 +167,10 @@ export function namer(isTaken: (name: string) => boolean): (wanted: string) => s
 
 function identityOf(ask: Ask, known: KnownServices): Identity {
   if (ask.obstacle === AWS_KEY) return { service: known.byId('aws') };
-  const identity = known.identify(ask);
+  // A server called `exa` may be started with a registry's key. A real key must not be bound on such a hint.
+  const hasOwnName = ask.key?.startsWith('-') || stemOf(ask.variables?.[0] ?? '') !== '';
+  const hinted = hasOwnName && !ask.hosts && kindOf(ask.value?.text ?? '') === 'real';
+  const identity = known.identify(hinted ? { ...ask, labels: [] } : ask);
   if (!ask.obstacle) return identity;
   // A service's signing secret or client secret is not the key that the catalog describes.
   return ask.obstacle === NOT_HTTP && !isLocal(ask) ? { claimed: identity.claimed } : {};

@@ -97,6 +97,19 @@ test('lists what it leaves, with the reason', async () => {
   expect([textIn(root, '.env'), (await admin('secret.list')).secrets]).toEqual([text, []]);
 });
 
+test('binds no key to a service on the word of a name above it', async () => {
+  const root = folderOf({
+    'mcp.json': { mcpServers: { exa: stdio({}, ['--key', token('')]), notion: stdio({ REGISTRY_TOKEN: token('') }) } },
+    'jsclaw.json': {
+      providerBaseUrl: 'https://llm.test',
+      widgetApiKey: token(''),
+      channels: { discord: { speech: { apiKey: token('') }, widgetKey: token('') } },
+    },
+  });
+  const { adopted, left } = (await json(['adopt', root], { STANDIN_HOME: tempFolder() })).data;
+  expect([adopted, left.map(({ reason }) => reason)]).toEqual([[], Array(5).fill('No host is known for it.')]);
+});
+
 test('lists a copy that it cannot vouch for', async () => {
   const key = token('');
   const root = folderOf({ '.env': `EXA_API_KEY=${key}`, 'notes.txt': `\nuse ${key}` });

@@ -18,10 +18,9 @@ test.each([
     name,
     true,
   ]),
-  ...['MAX_TOKENS', 'AUTHOR', 'TOKEN_URL', 'AUTH_MODE', 'PUBLIC_KEY', 'USE_TOKEN', 'PATH', 'KEY_FILE'].map((name) => [
-    name,
-    false,
-  ]),
+  ...['MAX_TOKENS', 'AUTHOR', 'TOKEN_URL', 'AUTH_MODE', 'PUBLIC_KEY', 'USE_TOKEN', 'PATH', 'PWD', 'KEY_FILE'].map(
+    (name) => [name, false],
+  ),
 ])('%s names a credential: %s', (name, expected) => expect(namesCredential(name)).toBe(expected));
 
 test.each([

@@ -21,6 +21,7 @@ import { type SettingFlags, settingsFrom } from '../commands/secret-flags.ts';
 import { columns, table } from '../output.ts';
 import { examine, hasVault, needsIn } from './examine.ts';
 import { grant } from './grant.ts';
+import { authOf } from './need-view.ts';
 import { count } from './report.ts';
 
 export interface AdoptFlags extends Pick<SettingFlags, 'allowPrivate' | 'upstreamCa'> {
@@ -114,6 +115,7 @@ export async function adopt(path: string, flags: AdoptFlags, cli: Cli): Promise<
       secret: move.secret,
       existing: move.stored !== undefined,
       hosts: boundHostsOf(move),
+      auth: authOf(move.need),
       value: maskOf(move.value),
       sources: move.asks.map(({ spot, key }) => ({ ...placeOf(spot), key })),
     })),
@@ -123,12 +125,13 @@ export async function adopt(path: string, flags: AdoptFlags, cli: Cli): Promise<
     files: rewrites.map(({ file }) => file.path),
   };
   cli.output.result(data, ({ adopted, left, files }) => {
-    const rows = adopted.flatMap(({ secret, existing, hosts, value, sources }) =>
+    const rows = adopted.flatMap(({ secret, existing, hosts, auth = 'the usual headers', value, sources }) =>
       sources.map(({ file, line, key }) => [
         `${file}:${line}`,
         key,
         value,
         existing ? `${secret} (exists)` : secret,
+        auth,
         hosts.join(', '),
       ]),
     );
@@ -138,7 +141,7 @@ export async function adopt(path: string, flags: AdoptFlags, cli: Cli): Promise<
       ? `This would move ${totals}. Check the hosts, then add --no-dry-run.`
       : `Moved ${totals}. Earlier copies, as in git, still hold them.${next}`;
     return [
-      table(['PLACE', 'KEY', 'VALUE', 'SECRET', 'HOSTS'], rows, 'There is no key to move.'),
+      table(['PLACE', 'KEY', 'VALUE', 'SECRET', 'SENT IN', 'HOSTS'], rows, 'There is no key to move.'),
       left.length > 0 &&
         `Left alone:\n${columns(left.map(({ file, line, key, reason }) => [`${file}:${line}`, key, reason]))}`,
       adopted.length > 0 && outcome,

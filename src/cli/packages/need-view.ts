@@ -55,9 +55,14 @@ function notesOn({ need, stored, status }: Standing): string[] {
   ].filter((note) => typeof note === 'string');
 }
 
+export function authOf({ service, slots, oauth }: Need): string | undefined {
+  const slot = service?.slots[0] ?? slots[0];
+  return oauth ? 'OAuth' : slot && describeSlot(slot);
+}
+
 export function viewNeed(standing: Standing, agent: string | undefined) {
   const { need, status, stored } = standing;
-  const slot = need.service?.slots[0] ?? need.slots[0];
+
   const command = commandFor(standing, agent);
   return {
     name: need.name,
@@ -68,7 +73,7 @@ export function viewNeed(standing: Standing, agent: string | undefined) {
     optional: need.optional,
     secret: stored?.name,
     variables: need.variables,
-    auth: need.oauth ? 'OAuth' : slot && describeSlot(slot),
+    auth: authOf(need),
     scopes: need.scopes,
     // The catalog's word first: a package could point to a page of its own.
     whereToGet: need.service?.keyUrl ?? need.asks.find(({ whereToGet }) => whereToGet)?.whereToGet,
@@ -106,7 +111,7 @@ export function serviceTable(views: readonly NeedView[]): string {
   const text = (own: string): string => printable(own).replace(/[\\|<>[\]`*]/g, '\\$&');
   const code = (items: readonly string[]): string =>
     items.map((item) => `\`${printable(item).replace(/[`|]/g, '')}\``).join(', ');
-  const authOf = ({ auth = 'API key' }: NeedView): string => {
+  const styleOf = ({ auth = 'API key' }: NeedView): string => {
     const [, key] = /^query (.*)/.exec(auth) ?? [];
     if (key) return `${code([key])} query parameter`;
     const header = auth.replace(/:? \{value\}$/, '');
@@ -117,7 +122,7 @@ export function serviceTable(views: readonly NeedView[]): string {
     .map((view) => [
       text(view.title) + (view.optional ? ' (optional)' : ''),
       code(view.hosts),
-      authOf(view),
+      styleOf(view),
       code(view.scopes),
       text(view.whereToGet ?? ''),
     ]);

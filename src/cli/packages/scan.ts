@@ -54,7 +54,9 @@ async function survey(path: string, { agent, check, table }: ScanFlags, cli: Cli
       `${printable(path)} (${formats.join(', ') || 'no known format'}) asks for ${count(views.length, 'credential')}.`,
       ...views.map(needText),
       ...(otherHosts.length > 0
-        ? [`It also calls ${otherHosts.join(', ')}, with no key. To let it: standin agent allow AGENT HOST`]
+        ? [
+            `It also calls ${otherHosts.join(', ')}, and names no key for that. To let it: standin agent allow AGENT HOST`,
+          ]
         : []),
       ...(findings.length > 0 ? [findingsText(findings)] : []),
     ].join('\n\n');

@@ -1,6 +1,6 @@
 import { destinationOf } from '../addresses.ts';
 import type { Contents } from '../model.ts';
-import { namesAddress, namesCredential, obstacleOf } from '../names.ts';
+import { namesAddress, namesCredential, obstacleOf, stemOf } from '../names.ts';
 import { at, stringsOf, type Tree, textAt } from '../syntax/tree.ts';
 import { isOff, isServerList, readServers, SERVER_LISTS } from './mcp.ts';
 import { readArguments, readHeader, readSetting, readVariables, type Scope } from './settings.ts';
@@ -8,35 +8,48 @@ import { readArguments, readHeader, readSetting, readVariables, type Scope } fro
 /** What a format knows of the object at a path, beyond what its keys say. */
 export type Knowledge = (path: readonly string[], object: Tree) => Scope | undefined;
 
-function addressIn(object: Tree): Scope | undefined {
-  const addresses = object.entries.filter(([key]) => namesAddress(key)).map(([, { text }]) => text);
-  return addresses
-    .filter((text) => text.includes('://'))
-    .map(destinationOf)
-    .find(({ hosts }) => hosts);
+/** Keys that only group settings, and say nothing of whose they are. */
+const GROUPING = /^(\d+|settings|config|default|accounts|auth|webSearch)$/;
+/** What is left of `botToken`, `app_token` or `providerBaseUrl`, which belong to the object that they are in. */
+const NEUTRAL_STEM = /^(|app|channel|user|client|provider|homeserver|websocket|ws)$/;
+
+const ownerOf = (key: string): string => stemOf(key).replace(NEUTRAL_STEM, '');
+
+const labelAt = (path: readonly string[]): string[] =>
+  path.filter((key, index) => !GROUPING.test(key) && path[index - 1] !== 'accounts').slice(-1);
+
+/** The first URL for each owner. */
+function addressesIn(object: Tree): Map<string, Scope> {
+  const urls = object.entries.filter(([key, { text }]) => text.includes('://') && namesAddress(key));
+  return new Map(urls.reverse().map(([key, { text }]) => [ownerOf(key), destinationOf(text)]));
 }
 
 /** A framework's own config, where a credential is known by its key and its service by the keys above it. */
 export function readConfig(tree: Tree, contents: Contents, know: Knowledge = () => undefined): void {
   const visit = (object: Tree, path: readonly string[], outer: Scope): void => {
-    const address = addressIn(object);
+    const addresses = addressesIn(object);
     const scope: Scope = {
-      labels: path.filter((key) => !/^(\d+|settings|config|default|accounts|auth)$/.test(key)).reverse(),
-      ...address,
+      labels: labelAt(path),
+      ...addresses.get(''),
       optional: outer.optional || isOff(object),
       ...know(path, object),
     };
     for (const [key, value] of object.entries) {
       const inner = [...path, key];
       const { optional } = scope;
-      const setting = (): Scope => ({ ...scope, key: inner.join('.') });
+      const setting = (): Scope => {
+        const owner = ownerOf(key);
+        // `braveApiKey` is Brave's, whatever object it is in.
+        const own = owner ? { optional, labels: [key], ...addresses.get(owner) } : scope;
+        return { ...own, key: inner.join('.') };
+      };
       // Comments, and a map from servers to the names of files.
       if (key.startsWith('_') || key === 'mcp_bearer_token_files') continue;
       if (SERVER_LISTS.test(key) && isServerList(value))
         readServers(value, { optional: optional || isOff(value), server: 'private' }, contents);
       else if (key === 'env' && value.kind === 'map') {
         const variables = [...value.entries, ...(at(value, 'vars')?.entries ?? [])];
-        readVariables(variables, { optional, labels: scope.labels?.slice(0, 1) }, contents);
+        readVariables(variables, { optional, labels: scope.labels }, contents);
       } else if (key === 'args' || (key === 'command' && value.kind === 'list'))
         readArguments(value, { optional }, contents);
       else if (key === 'headers') for (const [name, text] of value.entries) readHeader(name, text, scope, contents);

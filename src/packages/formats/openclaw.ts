@@ -3,9 +3,10 @@ import { at, stringsOf, textAt } from '../syntax/tree.ts';
 import { type Knowledge, readConfig } from './config.ts';
 import { isLocalProvider, providerLabel, providerOf } from './models.ts';
 
-/** At the top, a key is for `providerBaseUrl`, or else for Anthropic. */
+/** `providerAuthToken` is for `providerBaseUrl`, or else for Anthropic. */
 const knowledge: Knowledge = (path, object) => {
-  if (path.length === 0) return { labels: textAt(object, 'providerBaseUrl') ? [] : ['anthropic'] };
+  if (path.length === 0)
+    return { labels: at(object, 'providerAuthToken') && !textAt(object, 'providerBaseUrl') ? ['anthropic'] : [] };
   if (path.at(-2) !== 'providers') return undefined;
   return { labels: [providerLabel(path.at(-1) as string)] };
 };

@@ -5,7 +5,7 @@ import { at, shortened, type Tree, textAt } from '../syntax/tree.ts';
 import { isPluginSchema } from './agent-plugin.ts';
 import { type Knowledge, readConfig } from './config.ts';
 import { isOff } from './mcp.ts';
-import { providerLabel, providerOf } from './models.ts';
+import { isLocalProvider, providerLabel, providerOf } from './models.ts';
 import { headerSlot, readSetting, type Scope } from './settings.ts';
 
 const LONGEST_TOKEN_FILE = 16 * 1024;
@@ -32,6 +32,16 @@ function securityKnowledge(config: Tree | undefined): Knowledge {
   };
 }
 
+/** Its key may be in `.security.yml`, or it may need none. */
+function readKeylessModels(config: Tree, contents: Contents): void {
+  for (const [index, spot] of at(config, 'model_list')?.entries ?? []) {
+    const scope = modelScope(spot);
+    if (['api_key', 'api_keys', 'auth_method'].some((key) => at(spot, key))) continue;
+    if (!scope.obstacle && !scope.labels?.some(isLocalProvider))
+      contents.ask({ ...scope, spot, key: `model_list.${index}`, optional: true });
+  }
+}
+
 /** A token file is read only if it lies in the package, as it does when PicoClaw's home is scanned. */
 function readTokenFiles(config: Tree, contents: Contents, beside: (name: string) => Tree | undefined): void {
   for (const [id, entry] of at(config, 'plugins', 'entries')?.entries ?? []) {
@@ -55,7 +65,7 @@ function readTokenFiles(config: Tree, contents: Contents, beside: (name: string)
         const text = file.text.trim();
         const start = file.text.indexOf(text);
         readSetting('token', { file, text, start, end: start + text.length }, scope, contents);
-      } else contents.ask({ ...scope, spot, note: `Write the word placeholder into its token file, ${spot.text}.` });
+      } else contents.ask({ ...scope, spot, note: 'Write the word placeholder into its token file.' });
     }
   }
 }
@@ -71,6 +81,7 @@ export const picoclawConfig: ConfigFormat = {
     ) {
       readConfig(tree, contents, (path, object) => (path[0] === 'model_list' ? modelScope(object) : undefined));
       readTokenFiles(tree, contents, beside);
+      readKeylessModels(tree, contents);
     } else return undefined;
     return 'picoclaw-config';
   },

@@ -22,6 +22,7 @@ const URL_IN_TEXT = /https:\/\/[\w.${}<>:-]{3,256}(?:\/[^\s"'`)]{0,512})?/g;
 const CURL = /\bcurl (?:\\\r?\n|[^\n]){1,2000}/g;
 
 const FRONTMATTER = /^\uFEFF?\s{0,16}---[ \t]*\r?\n[\s\S]{0,16384}?\n---/;
+const AUTH_HEADER = /["'](authorization|x-api-key)["':]/i;
 const EVERY_HOST = '*';
 const MAX_LIKELY_HOSTS = 4;
 
@@ -48,19 +49,23 @@ function* callsIn(file: TextFile): Generator<Call> {
   }
 }
 
+/** `LUMAAI_API_KEY` is for `lumalabs.ai`. */
+const startOf = (name: string): string => `${name.slice(0, 4)}*`;
+
 /** The API hosts that files name, under the stems they resemble: `places.googleapis.com` under `googleplaces`. */
 function apiHostsIn(files: readonly TextFile[]): Map<string, Set<string>> {
   const byStem = new Map<string, Set<string>>();
   const urls = new Set(files.flatMap(({ text }) => text.match(URL_IN_TEXT) ?? []));
   for (const url of urls) {
-    const isApi = /^https:\/\/([^/]*(api|apis)[.-]|[^/]*\/(api(\/|$)|v\d|graphql|rest\/))/.test(url);
+    const isApi = /^https:\/\/(mcp\.|[^/]*(api|apis)[.-]|[^/]*\/(api\/\w|v\d|graphql|rest\/))/.test(url);
     const [host] = isApi && !/\/(docs?|reference|settings|auth)\b/.test(url) ? (destinationOf(url).hosts ?? []) : [];
     if (!host || isForPeople(host) || /(^|\.)example\./.test(host)) continue;
     const [suffix, site = '', part = ''] = host
       .replace(/:\d+$|-/g, '')
       .split('.')
       .reverse();
-    for (const stem of [site, site + suffix, site.replace(/apis?$/, '') + part, EVERY_HOST])
+    const start = servicesAt(host).length > 0 ? [] : [startOf(site)];
+    for (const stem of [site, site + suffix, site.replace(/apis?$/, '') + part, ...start, EVERY_HOST])
       byStem.set(stem, (byStem.get(stem) ?? new Set()).add(host));
   }
   return byStem;
@@ -101,7 +106,8 @@ function readUses(files: readonly TextFile[], contents: Contents): void {
   for (const call of files.flatMap((file) => [...callsIn(file)]))
     calls.set(call.variable, (calls.get(call.variable) ?? new Map()).set(`${call.hosts}`, call));
   const asked = contents.asks.length;
-  const apiHosts = uses.length > 0 ? apiHostsIn(files) : new Map<string, Set<string>>();
+  const signsIn = files.find(({ name, text }) => SCRIPT.test(name) && AUTH_HEADER.test(text));
+  const apiHosts = uses.length > 0 || signsIn ? apiHostsIn(files) : new Map<string, Set<string>>();
   const declares = uses.some(([, { evidence }]) => evidence === EVIDENCE.declared);
   const [host, ...others] = apiHosts.get(EVERY_HOST) ?? [];
   const onePair = host && others.length === 0 && uses.filter(([name]) => stemOf(name) !== '').length <= 1;
@@ -111,7 +117,11 @@ function readUses(files: readonly TextFile[], contents: Contents): void {
     const called = [...(calls.get(key)?.values() ?? [])];
     // `$TOKEN` in an example is nobody's in particular.
     if (stemOf(key) === '' && evidence !== EVIDENCE.declared && called.length === 0) continue;
-    const alike = apiHosts.get(stemOf(key)) ?? apiHosts.get(wordsOf(key)[0] as string) ?? onlyHost;
+    const alike =
+      apiHosts.get(stemOf(key)) ??
+      apiHosts.get(wordsOf(key)[0] as string) ??
+      apiHosts.get(startOf(stemOf(key))) ??
+      onlyHost;
     const optional = declares ? evidence !== EVIDENCE.declared : evidence === EVIDENCE.mentioned && called.length === 0;
     const ask = { spot, key, variables: [key], optional, obstacle: obstacleOf(key) };
     if (called.length === 0)
@@ -122,6 +132,10 @@ function readUses(files: readonly TextFile[], contents: Contents): void {
   if (contents.asks.length === asked)
     for (const { spot, hosts, slot } of [...calls.values()].flatMap((byHost) => [...byHost.values()]))
       contents.ask({ spot, key: 'curl', hosts, slot, optional: true });
+  if (contents.asks.length === asked && signsIn && onlyHost) {
+    const spot = { file: signsIn, start: signsIn.text.search(AUTH_HEADER) };
+    contents.ask({ spot, key: 'header', likelyHosts: [...onlyHost], optional: true });
+  }
 }
 
 /** Skills with their scripts, and a template's tasks and context. */
