@@ -92,6 +92,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       limits,
       issue,
       dialer: core.dialer(),
+      dashboardUrl: (): string => serving.adminUrl,
     });
     core.onChange = proxy.refresh;
 

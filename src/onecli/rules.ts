@@ -4,7 +4,7 @@ import { methodSchema, nameSchema, type Rule } from '../policy/schema.ts';
 import type { Change, State } from '../vault/model.ts';
 import { hostOf, pathOf } from './patterns.ts';
 
-export const MAX_ONECLI_RULES = 1000;
+const MAX_RULES = 1000;
 
 /** Strict, because a condition that was passed over would make a rule mean something else. */
 export const ruleFieldsSchema = z.strictObject({
@@ -59,7 +59,11 @@ const SETTING = 'onecli.rules';
 export const rulesIn = ({ setting }: State): readonly RuleRow[] =>
   (setting.get(SETTING)?.value as RuleRow[] | undefined) ?? [];
 
-export const storeRules = (value: readonly RuleRow[]): Change => ({ kind: 'setting', put: { name: SETTING, value } });
+export function storeRules(value: readonly RuleRow[]): Change {
+  if (value.length > MAX_RULES)
+    throw invalid('too_many_rules', `There can be ${MAX_RULES} of OneCLI's rules.`, 'Put them in a policy file.');
+  return { kind: 'setting', put: { name: SETTING, value } };
+}
 
 const EFFECTS = { block: 'deny', manual_approval: 'approve', rate_limit: 'allow' } as const;
 

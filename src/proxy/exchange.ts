@@ -23,7 +23,7 @@ export interface Surroundings {
   readonly streams: Quota;
   readonly memory: Quota;
   /** Where an operator's browser finds the dashboard. */
-  dashboardUrl?(): string;
+  dashboardUrl(): string;
 }
 
 /** The work under way for an exchange. */
@@ -238,7 +238,7 @@ export class Exchange implements CallWatcher {
       formatId(id),
       this.#around.redactor,
       grpc,
-      this.#around.dashboardUrl?.(),
+      this.#around.dashboardUrl(),
     );
     this.call.head(problem.status, '', headers);
     this.call.end(body, []);

@@ -31,6 +31,7 @@ export interface ProxyParts {
   readonly limits: Limits;
   readonly issue: Issuer;
   readonly dialer: Dialer;
+  dashboardUrl(): string;
   /** Those of this process alone, unless given. */
   readonly counter?: RateCounter;
   readonly approvals?: ApprovalStore;
@@ -58,6 +59,7 @@ export function createProxy(parts: ProxyParts): EgressProxy {
     limits,
     streams: new Quota('streams', limits),
     memory: new Quota('memoryBytes', limits),
+    dashboardUrl: parts.dashboardUrl,
     verbose: log.isLevelEnabled('debug'),
   };
   const pool = new Pool(dialer, limits);

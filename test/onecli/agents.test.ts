@@ -129,3 +129,30 @@ test.each([
   await main.request(api.url, { headers: { [header]: `${scheme}placeholder` } });
   expect(api.requests[0].headers[header]).toBe(scheme + key);
 });
+
+test('a refusal links to the page that mends it, for any agent', async () => {
+  const api = await mockApi();
+  const { admin, adminUrl, agent, spawn, store } = await gateway();
+  await store(api);
+  await admin('agent.add', { agent: 'bot' });
+  const [main, bot] = [await spawn(), await agent()];
+  const refusal = async (who, url, init) => JSON.parse((await who.request(url, init)).text);
+
+  const link = `${adminUrl}/#/connect?host=api.github.com&agent=main&service=github`;
+  expect(await refusal(main, 'https://api.github.com/user', withPlaceholder)).toMatchObject({
+    error: 'credential_not_found',
+    hostname: 'api.github.com',
+    connect_url: link,
+    secret_url: link,
+  });
+  expect(await refusal(bot, 'https://other.test:8443/')).toMatchObject({
+    error: 'blocked_by_default_policy',
+    connect_url: `${adminUrl}/#/connect?host=other.test%3A8443&agent=bot`,
+  });
+  const page = `${adminUrl}/#/agents/bot`;
+  expect(await refusal(bot, api.url, withPlaceholder)).toMatchObject({
+    connect_url: page,
+    secret_url: page,
+    manage_url: page,
+  });
+});

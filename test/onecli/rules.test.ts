@@ -58,6 +58,13 @@ test("a rule for one agent binds no other, and a rule for all binds none of the 
   expect(await status(main, '/')).toBe(200);
 });
 
+test("a child is bound by its parent's rules", async () => {
+  const { api, rule, spawn } = await ruled();
+  await rule('block', { agentId: 'main' });
+  const child = await spawn('child', { parentIdentifier: 'main' });
+  expect((await child.request(api.url)).refusal).toBe('blocked_by_policy');
+});
+
 test('a limit or an approval allows nothing that the policy denies or does not allow', async () => {
   const { api, admin, rule, main } = await ruled({ policy: 'connected-only' });
   await admin('policy.apply', {

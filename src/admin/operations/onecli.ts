@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { DEFAULT_ADMIN, urlOf } from '../../addresses.ts';
-import { invalid, StandinError } from '../../errors.ts';
+import { StandinError } from '../../errors.ts';
 import {
   agentOn,
   assignedTo,
@@ -14,15 +14,7 @@ import {
 } from '../../onecli/agents.ts';
 import { unmappable } from '../../onecli/patterns.ts';
 import { proxyForContainers } from '../../onecli/reach.ts';
-import {
-  guardsFor,
-  MAX_ONECLI_RULES,
-  type RuleRow,
-  ruleFieldsSchema,
-  ruleRow,
-  rulesIn,
-  storeRules,
-} from '../../onecli/rules.ts';
+import { guardsFor, type RuleRow, ruleFieldsSchema, ruleRow, rulesIn, storeRules } from '../../onecli/rules.ts';
 import { currentKey, settingsIn, storeSettings, type Terms } from '../../onecli/settings.ts';
 import { nameSchema } from '../../policy/schema.ts';
 import { shellQuote } from '../../shell.ts';
@@ -157,11 +149,20 @@ export const ONECLI_OPERATIONS = {
       const { created } = await context.change((state) => {
         const known = state.agent.get(name);
         if (known?.title !== undefined) return { created: false, target: name, changes: [] };
-        const base =
-          known ?? (parent ? childOf(findServed(state, parent), name) : agentOn(settingsIn(state), name, state));
-        const agent = { ...base, title, guards: guardsFor(name, rulesIn(state)) };
+        const elder = !known && parent ? findServed(state, parent) : undefined;
+        const base = known ?? (elder ? childOf(elder, name) : agentOn(settingsIn(state), name, state));
+        // Or a child would be a way around the rules of its parent.
+        const inherited = rulesIn(state).flatMap((row) =>
+          row.agentId === elder?.name ? { ...row, id: randomUUID(), agentId: name } : [],
+        );
+        const rows = [...rulesIn(state), ...inherited];
+        const agent = { ...base, title, guards: guardsFor(name, rows) };
         const target = `${name}${known ? ', which existed,' : ''} with ${inWords(termsOf(agent))}`;
-        return { created: !known, target, changes: [putAgent(agent)] };
+        return {
+          created: !known,
+          target,
+          changes: [putAgent(agent), ...(inherited.length > 0 ? [storeRules(rows)] : [])],
+        };
       });
       return { created };
     },
@@ -209,8 +210,6 @@ export const ONECLI_OPERATIONS = {
         const old = 'id' in input ? findRule(state, input.id) : undefined;
         const fields = 'rule' in input ? input.rule : ({ ...old, ...input.patch } as RuleRow);
         const row = ruleRow(old?.id ?? randomUUID(), old?.createdAt ?? new Date().toISOString(), fields);
-        if (!old && rows.length >= MAX_ONECLI_RULES)
-          throw invalid('too_many_rules', `There are ${MAX_ONECLI_RULES} rules already.`, 'Put them in a policy file.');
         if (row.agentId) findServed(state, row.agentId);
         refuseOpening(row, state);
         const next = old ? rows.map((own) => (own === old ? row : own)) : [...rows, row];
