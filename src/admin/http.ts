@@ -2,7 +2,8 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { StandinError } from '../errors.ts';
 import { readJson } from './json-body.ts';
 import { failure, UNKNOWN_OPERATION } from './perform.ts';
-import { type AdminParts, type Identify, jsonReply, type Reply, type Route, type RouteGroup } from './route.ts';
+import { type Admin, whyNotAt } from './rights.ts';
+import { type AdminParts, jsonReply, type Reply, type Route, type RouteGroup } from './route.ts';
 import { dashboardRoutes } from './routes/dashboard.ts';
 import { monitoringRoutes } from './routes/monitoring.ts';
 import { onecliRoutes } from './routes/onecli.ts';
@@ -26,26 +27,35 @@ export function createAdminServer(parts: AdminParts, groups = GROUPS): Server {
   const { core, log, serving } = parts;
   const mounted = groups.map((group) => group(parts));
   const routes = mounted.flatMap((group) => group.routes);
-  const anyAdmin: Identify = (request) =>
-    mounted.reduce<string | undefined>((actor, group) => actor ?? group.identifyAdmin?.(request), undefined);
+  const anyAdmin = (request: IncomingMessage): Admin | undefined =>
+    mounted.reduce<Admin | undefined>((admin, group) => admin ?? group.identifyAdmin?.(request), undefined);
   /** Connections that have shown no token, oldest first. They must not be able to crowd the operator out. */
   const strangers = new Set<IncomingMessage['socket']>();
 
   const dispatch = async (request: IncomingMessage, path: string): Promise<Reply> => {
     const route = routes.find((candidate) => takes(candidate, request.method, path));
-    const access = route?.access ?? anyAdmin;
-    const actor = access === 'anyone' ? 'anyone' : access(request);
+    const access = route?.access;
+    const admin = access ? undefined : anyAdmin(request);
+    const actor = access === 'anyone' ? 'anyone' : access ? access(request) : admin?.actor;
     if (actor === undefined) throw UNAUTHORIZED;
     if (access !== 'anyone') strangers.delete(request.socket);
     if (!route) throw UNKNOWN_OPERATION;
+    const refusal = admin && whyNotAt(admin, route);
+    if (refusal) throw refusal;
     return route.handle({
       core,
       serving,
       actor,
+      admin,
       request,
       rest: path.slice(route.path.replace(/\*$/, '').length),
       query: new URLSearchParams(request.url?.slice(path.length)),
-      json: () => readJson(request, access === 'anyone' ? MAX_STRANGER_BODY_BYTES : MAX_BODY_BYTES),
+      async json() {
+        const body = await readJson(request, access === 'anyone' ? MAX_STRANGER_BODY_BYTES : MAX_BODY_BYTES);
+        // A body that is sent slowly could outlast its token or session.
+        if (admin && !anyAdmin(request)) throw UNAUTHORIZED;
+        return body;
+      },
     });
   };
 

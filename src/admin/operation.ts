@@ -4,6 +4,7 @@ import { StandinError } from '../errors.ts';
 import type { Limits } from '../proxy/limits.ts';
 import type { EgressProxy } from '../proxy/proxy.ts';
 import type { State } from '../vault/model.ts';
+import type { Admin } from './rights.ts';
 
 /** What a running server knows about itself. */
 export interface Serving {
@@ -22,6 +23,10 @@ export interface Context {
   readonly serving: Serving | undefined;
   /** Who is asking, as the audit trail names them. */
   readonly actor: string;
+  /** Absent unless they showed an admin's token over HTTP. */
+  readonly admin?: Admin | undefined;
+  /** Runs another operation as a part of this one, with its own checks and under its own name. */
+  perform(name: string, operation: Operation, input: unknown): Promise<unknown>;
   /** Makes a change, recorded under the operation's name and its caller's. */
   change<Made extends Proposal>(propose: (state: State) => Made): Promise<Made>;
 }

@@ -3,6 +3,7 @@ import type { Core } from '../core.ts';
 import type { Log } from '../log.ts';
 import type { Serving } from './operation.ts';
 import type { Answer, Caller } from './perform.ts';
+import type { Admin } from './rights.ts';
 
 export interface AdminParts {
   readonly core: Core;
@@ -39,7 +40,7 @@ export interface Route {
   readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   /** Exact, or a prefix if it ends in `*`. The first route that matches is taken. */
   readonly path: string;
-  /** An admin, unless this says otherwise. */
+  /** An admin, unless this says otherwise. Read-only tokens and sessions pass only where `rights.ts` lets them. */
   readonly access?: 'anyone' | Identify;
   /** What it throws becomes the error reply. A thrown 401 is audited, like a missing token. */
   handle(visit: Visit): Reply | Promise<Reply>;
@@ -49,7 +50,7 @@ export interface Route {
 export type RouteGroup = (parts: AdminParts) => {
   readonly routes: readonly Route[];
   /** One more way to be an admin, on the routes of every group. */
-  readonly identifyAdmin?: Identify;
+  readonly identifyAdmin?: (request: IncomingMessage) => Admin | undefined;
 };
 
 export const jsonReply = ({ status, json }: Answer): Reply => ({ status, type: 'application/json', body: json });

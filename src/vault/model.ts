@@ -100,6 +100,7 @@ export interface Agent {
 
 export interface AdminToken {
   readonly name: string;
+  readonly readOnly?: boolean;
   readonly tokenSeed: string;
   readonly createdAt: string;
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { StandinError } from '../../errors.ts';
 import { nameSchema } from '../../policy/schema.ts';
 import { caWarning, expiryOf } from '../../tls/expiry.ts';
 import { newTokenSeed } from '../../vault/tokens.ts';
@@ -42,15 +43,30 @@ export const INSTALLATION_OPERATIONS = {
 
   /** Gives the token of this name, and makes it if there is none. */
   'admin.token': operation({
-    input: z.strictObject({ name: nameSchema.default('admin') }),
+    input: z.strictObject({ name: nameSchema.default('admin'), readOnly: z.boolean().default(false) }),
     verbatim: true,
-    async run({ name }, context) {
+    async run({ name, readOnly }, context) {
       const { holder } = await context.change((state) => {
         const known = state.adminToken.get(name);
-        const holder = known ?? { name, tokenSeed: newTokenSeed(), createdAt: new Date().toISOString() };
-        return { holder, target: name, changes: known ? [] : [{ kind: 'adminToken', put: holder }] };
+        if (known && readOnly && !known.readOnly)
+          throw new StandinError(
+            409,
+            'token_exists',
+            `Token "${name}" exists, and is not read-only.`,
+            'Choose another name.',
+          );
+        const holder = known ?? { name, readOnly, tokenSeed: newTokenSeed(), createdAt: new Date().toISOString() };
+        return {
+          holder,
+          target: readOnly ? `${name}, read-only` : name,
+          changes: known ? [] : [{ kind: 'adminToken', put: holder }],
+        };
       });
-      return { name, token: context.core.vault.tokenOf('admin', holder).token.reveal() };
+      return {
+        name,
+        readOnly: holder.readOnly ?? false,
+        token: context.core.vault.tokenOf('admin', holder).token.reveal(),
+      };
     },
   }),
 
@@ -68,7 +84,11 @@ export const INSTALLATION_OPERATIONS = {
   'admin.list': operation({
     input: nothing,
     run: (_, { core }) => ({
-      tokens: byName(core.vault.state.adminToken.values()).map(({ name, createdAt }) => ({ name, createdAt })),
+      tokens: byName(core.vault.state.adminToken.values()).map(({ name, readOnly = false, createdAt }) => ({
+        name,
+        readOnly,
+        createdAt,
+      })),
     }),
   }),
 };

@@ -40,7 +40,7 @@ export const installationCommands: CommandSet = (program, { output, call, env })
 
   const admin = program
     .command('admin')
-    .description('tokens for the admin API')
+    .description('the admin API: its tokens and its OpenAPI document')
     .addHelpText(
       ...examples('standin admin token ci', 'STANDIN_URL=https://standin.internal STANDIN_TOKEN=... standin status'),
     );
@@ -48,10 +48,24 @@ export const installationCommands: CommandSet = (program, { output, call, env })
   admin
     .command('token [name]')
     .description('print the admin token of this name, making it if it is new (default: admin)')
-    .addHelpText(...examples('standin admin token', 'standin admin token ci'))
-    .action(async (name?: string) => {
-      const issued = await call('admin.token', { name });
+    .option(
+      '--read-only',
+      'for an auditor or a metrics scraper: it can look, and change nothing (default name: read-only)',
+    )
+    .addHelpText(...examples('standin admin token ci', 'standin admin token auditor --read-only'))
+    .action(async (name: string | undefined, { readOnly }: { readOnly?: boolean }) => {
+      const issued = await call('admin.token', { name: name ?? (readOnly ? 'read-only' : undefined), readOnly });
+      if (issued.readOnly && !readOnly) output.note(`Token "${issued.name}" is read-only.`);
       output.resultWithToken(issued, issued.token);
+    });
+
+  admin
+    .command('openapi')
+    .description('print the OpenAPI document of the admin API')
+    .addHelpText(...examples('standin admin openapi > standin.json'))
+    .action(async () => {
+      const { openApiDocument } = await import('../../admin/openapi.ts');
+      output.result(openApiDocument(), (document) => JSON.stringify(document, null, 2));
     });
 
   admin
@@ -61,8 +75,8 @@ export const installationCommands: CommandSet = (program, { output, call, env })
     .action(async () =>
       output.result(await call('admin.list', {}), ({ tokens }) =>
         table(
-          ['NAME', 'CREATED'],
-          tokens.map(({ name, createdAt }) => [name, createdAt]),
+          ['NAME', 'ACCESS', 'CREATED'],
+          tokens.map(({ name, readOnly, createdAt }) => [name, readOnly ? 'read-only' : 'full', createdAt]),
           'No admin tokens.',
         ),
       ),

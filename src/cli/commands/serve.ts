@@ -104,6 +104,7 @@ async function serve(flags: ServeFlags, { output, env }: Cli): Promise<void> {
       paint('green', 'Standin is running.'),
       facts({ Proxy: proxyUrl, Admin: adminUrl, Data: home.folder }),
       '\nNext, in another terminal: standin connect github --agent bot',
+      'Or in a browser: standin dashboard',
     ].join('\n'),
   );
   await stopped;
