@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    exclude: ['test/system/**', 'test/clients/**'],
+    exclude: ['test/system/**', 'test/clients/**', 'test/dashboard/**', 'test/replicas/**', 'test/faults/**'],
     maxWorkers: '100%',
     // Generous, because a timeout here only catches a hang. Speed is the benchmark's job.
     testTimeout: 60_000,

@@ -1,0 +1,57 @@
+import type { InputOf, OutputOf } from '../../admin/perform.ts';
+import type { BrowserChangeName, ReadName } from '../../admin/rights.ts';
+import type { Session } from '../../admin/routes/dashboard.ts';
+import { session } from './session.ts';
+
+/** How long a replica may take to learn of a new session. */
+const REPLICA_LAG_MS = 1500;
+
+/** Controls, direction overrides and invisible characters, with which an agent's text could pass for other text. */
+const DECEPTIVE = /(?!\r\n|[\n\t])[\p{Cc}\p{Cf}\u2028\u2029]/gu;
+
+const spellOut = (character: string): string => `\\u${character.codePointAt(0)?.toString(16).padStart(4, '0')}`;
+
+export const visible = (text: string): string => text.replace(DECEPTIVE, spellOut);
+
+export class CallFailed extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
+    readonly fix: string,
+  ) {
+    super(message);
+  }
+}
+
+const UNREACHABLE = new CallFailed('unreachable', 'Standin cannot be reached.', 'Check that it is running.');
+
+/** Every string that comes back is made visible here, so that no page can forget to. */
+async function post<Reply>(path: string, input: unknown, exact = false): Promise<Reply> {
+  const used = session.get();
+  const headers = { 'Content-Type': 'application/json', ...(used && { Authorization: `Bearer ${used.token}` }) };
+  const revive = (_: string, value: unknown) => (typeof value === 'string' && !exact ? visible(value) : value);
+  const reply = await fetch(path, { method: 'POST', headers, body: JSON.stringify(input), credentials: 'same-origin' })
+    .then(async (response) => ({ ok: response.ok, body: JSON.parse(await response.text(), revive) }))
+    .catch(() => Promise.reject(UNREACHABLE));
+  if (reply.ok) return reply.body;
+  const { code, message, fix } = reply.body?.error ?? UNREACHABLE;
+  if (code === 'unauthorized' && used && used === session.get()) {
+    if (Date.now() - used.since < REPLICA_LAG_MS)
+      return new Promise((retry) => setTimeout(retry, 300)).then(() => post(path, input, exact));
+    session.set(undefined);
+  }
+  throw new CallFailed(code, message, fix);
+}
+
+/** A policy's text is edited and sent back, and so must not be respelled. */
+export const call = <Name extends ReadName | BrowserChangeName>(name: Name, input: InputOf<Name>) =>
+  post<OutputOf<Name>>(`admin/${name}`, input, name === 'policy.text');
+
+/** With a link's code or an admin token, neither of which is kept. */
+export async function signIn(token: string): Promise<void> {
+  session.set({ ...(await post<Session>('dashboard/sign-in', { token })), since: Date.now() });
+}
+
+export async function signOut(): Promise<void> {
+  await post('dashboard/sign-out', {}).finally(() => session.set(undefined));
+}

@@ -1,0 +1,35 @@
+import type { Service } from '../../api/types.ts';
+import { Chips } from '../../ui/facts.tsx';
+import { Notice } from '../../ui/notice.tsx';
+
+interface Props {
+  service: Service | undefined;
+  /** From a link, and so of an agent's choosing. */
+  host: string | undefined;
+}
+
+/** Says who would get the key, before it is asked for. */
+export function Destination({ service, host }: Props) {
+  if (service)
+    return (
+      <Notice tone="info" title={`The key will go only to ${service.title}, at these hosts`}>
+        <div className="destination">
+          <Chips items={service.hosts} />
+        </div>
+        Get a key at{' '}
+        <a className="link" href={service.keyUrl} target="_blank" rel="noreferrer">
+          {new URL(service.keyUrl).host}
+        </a>
+        .
+      </Notice>
+    );
+  return (
+    host && (
+      <Notice tone="warn" title="The key will be sent to this host">
+        <code className="destination">{host}</code>
+        An agent chose it, and the catalog does not know it. Read the whole name, and go on only if it belongs to
+        whoever issued the key.
+      </Notice>
+    )
+  );
+}

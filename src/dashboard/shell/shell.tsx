@@ -1,0 +1,31 @@
+import { useEffect, useRef } from 'react';
+import { useApprovals } from '../api/queries.ts';
+import type { Place } from '../router.ts';
+import { Toasts } from '../ui/toasts.tsx';
+import { CurrentPage } from './current-page.tsx';
+import { Sidebar } from './sidebar.tsx';
+
+export function Shell({ place }: { place: Place }) {
+  const main = useRef<HTMLElement>(null);
+  const { error } = useApprovals();
+  const page = `${place.section}/${place.item}`;
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a new page starts at its top, with the focus in it.
+  useEffect(() => {
+    scrollTo(0, 0);
+    if (!main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
+  }, [page]);
+  return (
+    <div className="shell">
+      <Sidebar section={place.section} />
+      <main ref={main} tabIndex={-1}>
+        {error && (
+          <p className="away" role="alert">
+            {error.message} What you see may be out of date. Trying again…
+          </p>
+        )}
+        <CurrentPage key={page} {...place} />
+      </main>
+      <Toasts />
+    </div>
+  );
+}

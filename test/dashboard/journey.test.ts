@@ -1,0 +1,202 @@
+import { expect, test } from 'vitest';
+import { withPlaceholder } from '../support/agent.ts';
+import { holdingScene, post } from '../support/approvals.ts';
+import { standin as command } from '../support/cli.ts';
+import { newKey } from '../support/fixtures.ts';
+import { mockApi, mockAuthority } from '../support/mock-api.ts';
+import { keyIn, scene } from '../support/scene.ts';
+import { startStandin } from '../support/standin.ts';
+import { holding } from '../support/traces.ts';
+import { click, everythingIn, fill, newTab, sees, signedInTab } from './browser.ts';
+
+test('from sign-in to rotation, no reply and no page holds the key', async () => {
+  const { env, agent, admin } = await startStandin();
+  const api = await mockApi((request, response) => response.end(`you sent ${request.headers.authorization}`));
+  const keys = [newKey(), newKey()];
+  const { page, seen } = await newTab();
+  const dialog = page.getByRole('dialog');
+  const step = async (text) => {
+    await sees(page, text);
+    seen.push(await everythingIn(page));
+  };
+
+  await page.goto((await command(['dashboard'], { env })).stdout.trim());
+  await step('Waiting for the first call');
+  expect(page.url()).not.toContain('code');
+
+  await click(page, 'Connect a service', 'link');
+  await click(page, 'Connect another API', 'link');
+  await fill(page, 'Name', 'acme');
+  await fill(page, 'Hosts', api.host);
+  await fill(page, 'Key', keys[0]);
+  await page.getByText('More settings').click();
+  await fill(page, 'Extra CA', mockAuthority.ca);
+  await page.getByLabel('private or loopback').check();
+  seen.push(await page.content());
+  await click(page, 'Connect');
+  await step('Who may use it');
+
+  await click(page, 'Agents', 'link');
+  await click(page, 'New agent');
+  await fill(page, 'Name', 'bot');
+  await click(page, 'Create');
+  await step('standin run --agent bot -- COMMAND');
+  await click(page, 'Grant');
+  await dialog.getByLabel('Service').selectOption('acme');
+  await click(dialog, 'Grant');
+  await step('Granted acme to bot.');
+
+  const bot = await agent();
+  await click(page, 'Overview', 'link');
+  await step('Waiting for the first call');
+  await bot.request(`${api.url}/first`, withPlaceholder);
+  await step('The first call has arrived');
+  await click(page, 'Traffic', 'link');
+  await step('/first');
+  await bot.request(`${api.url}/live`, { headers: { ...withPlaceholder.headers, 'X-Oops': keys[0] } });
+  await page.getByRole('link', { name: '/live' }).click();
+  await step('The API sent back acme.');
+  await page.keyboard.press('Escape');
+
+  await click(page, 'Policies', 'link');
+  await click(page, 'connected-only', 'link');
+  const draft = (action) =>
+    `name: connected-only\nrules:\n  - { host: "${api.host}", path: /merge, action: ${action} }`;
+  await fill(page, 'Policy in YAML', draft('ask'));
+  await step('Line 3: rules.0.action');
+  await fill(page, 'Policy in YAML', draft('approve'));
+  await click(page, 'Apply');
+  await click(dialog, 'Apply');
+  await step('Applied connected-only.');
+
+  const held = bot.request(`${api.url}/merge`, post(JSON.stringify({ note: keys[0] })));
+  await page.getByRole('link', { name: 'Approvals 1' }).click();
+  await step(`"note":"****${keys[0].slice(-4)}"`);
+  await click(page, 'Approve');
+  expect((await held).status).toBe(200);
+
+  await click(page, 'Services', 'link');
+  await click(page, 'acme', 'link');
+  await click(page, 'Rotate');
+  await fill(page, 'New key', keys[1]);
+  await click(dialog, 'Rotate');
+  await step('Rotated acme to version 2.');
+  await bot.request(api.url, withPlaceholder);
+  await click(page, 'Roll back to version 1');
+  await click(dialog, 'Roll back');
+  await step('Rolled back to version 1.');
+  await bot.request(api.url, withPlaceholder);
+
+  expect(api.requests.map(keyIn)).toEqual([0, 0, 0, 1, 0].map((index) => keys[index]));
+  expect(seen.length).toBeGreaterThan(50);
+  expect([...keys, bot.token].flatMap((secret) => holding(secret, { seen: seen.join('\n') }))).toEqual([]);
+  const [{ actor }] = (await admin('audit.list', { kind: 'admin', limit: 1 })).records;
+  expect(actor).toMatch(/^dashboard \w{6} \(local\)$/);
+});
+
+test("markup and escapes in an agent's request show as text, here and in the CLI", async () => {
+  const standin = await holdingScene();
+  const markup = '<img/src=x/onerror=alert(1)>';
+  const escapes = '\u001b[2J\u009b31m\u202egnp.exe';
+  const inPath = Buffer.from('\u009b31m\u202e').toString('latin1');
+  const { id } = await standin.hold(`/merge/${markup}?${markup}`, post(`<script>alert(1)</script>${escapes}`));
+  const socket = await standin.bot.tls(standin.api.host);
+  socket.write(`GET /${inPath} HTTP/1.1\r\nHost: ${markup}\r\n\r\n`, 'latin1');
+  await expect.poll(async () => (await standin.requests()).length).toBe(2);
+
+  const { page, open } = await signedInTab(standin);
+  const shown = [];
+  for (const [place, text] of [
+    ['approvals', '<script>alert(1)</script>\\u001b[2J\\u009b31m\\u202egnp.exe'],
+    ['traffic', markup],
+    [`traffic?id=${(await standin.requests())[0].id}`, 'Began'],
+    [`traffic?host=${markup}`, `"${markup}" is not a host`],
+    [`connect?host=${markup}`, 'does not name one plain host'],
+  ]) {
+    await open(place);
+    await sees(page, text);
+    expect(await page.locator('main :is(img, script)').count()).toBe(0);
+    shown.push(await page.locator('body').innerText());
+  }
+  for (const args of [
+    ['approval', 'list'],
+    ['approval', 'show', id],
+    ['audit', 'list'],
+  ])
+    shown.push((await command(args, standin)).stdout);
+  expect(shown.at(-2)).toContain('\\u001b[2J');
+  expect(shown.join('').replace(/[\n\t]/g, '')).not.toMatch(/[\p{Cc}\u202e]/u);
+});
+
+test('a refused request offers the rule that would allow it, and filters live in the address', async () => {
+  const standin = await scene();
+  const other = await mockApi(undefined, { secure: false });
+  await standin.bot.request(`${standin.api.url}/fine`);
+  await standin.bot.request(`${other.url}/docs`);
+  const { page, open } = await signedInTab(standin);
+  await open('traffic');
+  await sees(page, '/fine');
+  await page.getByLabel('Outcome').selectOption('refused');
+  expect(page.url()).toMatch(/#\/traffic\?outcome=refused$/);
+  await page.reload();
+  await page.getByRole('link', { name: '/docs' }).press('Enter');
+  expect(await page.getByText('/fine').count()).toBe(0);
+  await sees(page, `host: ${other.host}\naction: allow\nprivate: true\nmethods: [GET]`);
+  await click(page, 'Add this rule');
+  await sees(page, 'Done.');
+  expect((await standin.bot.request(`${other.url}/docs`)).status).toBe(200);
+  expect((await standin.bot.request(`${other.url}/docs`, { method: 'DELETE' })).status).toBe(403);
+});
+
+test("a connect link survives sign-in, and its host decides where the key goes, not the link's service", async () => {
+  const { adminUrl, admin, env } = await scene();
+  const { page, context } = await newTab();
+  await page.goto(`${adminUrl}/#/connect?host=api.github.com.evil.test&agent=bot&service=github`);
+  await sees(page, 'Sign in to Standin');
+  const second = await context.newPage();
+  await second.goto((await command(['dashboard'], { env })).stdout.trim());
+  for (const tab of [second, page]) await sees(tab, 'An agent chose it');
+  expect(await page.locator('main').innerText()).not.toContain('GitHub');
+  await fill(page, 'Name', 'other');
+  await fill(page, 'Key', newKey());
+  await click(page, 'Connect');
+  await sees(page, 'Connected other.');
+  expect(await admin('secret.show', { name: 'other' })).toMatchObject({
+    hosts: ['api.github.com.evil.test'],
+    agents: ['bot'],
+  });
+
+  await page.goto(`${adminUrl}/#/connect?host=api.stripe.com:443&service=github`);
+  await sees(page, 'The key will go only to Stripe');
+});
+
+test('an auditor signs in with a read-only token, is offered no change, and is out when it is revoked', async () => {
+  const { adminUrl, admin } = await scene();
+  const { token } = await admin('admin.token', { name: 'auditor', readOnly: true });
+  const { page } = await newTab();
+  await page.goto(`${adminUrl}/#/agents/bot`);
+  await fill(page, 'Admin token', token);
+  await click(page, 'Sign in');
+  await page.getByRole('link', { name: 'acme' }).waitFor();
+  expect(await page.locator('main button').evaluateAll((all) => all.map(({ ariaLabel }) => ariaLabel))).toEqual([
+    'Copy the launch command',
+  ]);
+  expect(await everythingIn(page)).not.toContain(token);
+  await admin('admin.revoke', { name: 'auditor' });
+  await sees(page, 'Sign in to Standin');
+});
+
+test('the keyboard alone reaches an agent and signs out, and a server that has gone is noticed', async () => {
+  const standin = await scene();
+  const { page } = await signedInTab(standin);
+  await page.keyboard.press('Control+k');
+  await page.keyboard.type('bot');
+  await page.getByRole('option', { name: 'bot' }).waitFor();
+  await page.keyboard.press('Enter');
+  await sees(page, 'standin run --agent bot');
+  await page.route('**/admin/*', (route) => route.abort());
+  await sees(page, 'What you see may be out of date');
+  await page.getByRole('button', { name: 'Sign out' }).press('Enter');
+  await sees(page, 'Sign in to Standin');
+  expect(await standin.admin('dashboard.end-sessions')).toEqual({ ended: 0 });
+});
