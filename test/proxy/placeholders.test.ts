@@ -130,6 +130,10 @@ test('a placeholder that stands for nothing is refused locally, with the command
       fix,
       retriable: false,
       request_id: expect.any(String),
+      hostname: new URL(url).hostname,
+      connect_url: expect.stringContaining('/#/'),
+      secret_url: expect.stringContaining('/#/'),
+      manage_url: fix.includes('agent grant') || fix.includes('secret enable') ? expect.any(String) : undefined,
     });
   }
   expect(lookups).toEqual([]);
