@@ -6,7 +6,7 @@ import type { Rig } from './rig/rig.ts';
 import { scratchFolder } from './rig/scratch.ts';
 import { type Load, type Sample, takeSample } from './sample.ts';
 
-const WARM_UP_SECONDS = 2;
+const WARM_UP_SECONDS = 4;
 /** The direct route is only a reference, so it gets less of the time. */
 const DIRECT_SECONDS = 0.75;
 const SINGLE_EXCHANGE_LIMIT_SECONDS = 120;
@@ -36,8 +36,9 @@ export async function runRounds(rig: Rig, load: Load, contenders: Contender[], o
     return takeSample(rig, route, load, route.proxy || load.once ? seconds : Math.min(seconds, DIRECT_SECONDS));
   };
 
-  if (load.once) {
-    for (const { route, samples } of entrants) samples.push(await sampleAlone(route, SINGLE_EXCHANGE_LIMIT_SECONDS));
+  if (load.once || load.fresh) {
+    const seconds = load.once ? SINGLE_EXCHANGE_LIMIT_SECONDS : options.seconds * options.rounds;
+    for (const { route, samples } of entrants) samples.push(await sampleAlone(route, seconds));
   } else {
     for (const { route } of entrants) if (route.proxy) await sampleAlone(route, WARM_UP_SECONDS);
     for (let round = 0; round < options.rounds; round++) {

@@ -18,6 +18,8 @@ export interface Load {
   tunnelPerRequest?: boolean;
   /** One exchange per tunnel, instead of as many as fit in the time. */
   once?: boolean;
+  /** One longer sample from a new process, instead of a warm-up and rounds. */
+  fresh?: boolean;
 }
 
 interface Counts {

@@ -102,7 +102,7 @@ export const workloads: Workload[] = [
   {
     name: 'streams',
     title: '5,000 open event streams, each with one event a second',
-    load: { protocol: 'events', tunnels: 5000, replyBytes: 0 },
+    load: { protocol: 'events', tunnels: 5000, replyBytes: 0, fresh: true },
     metrics: [peakMemory(500), { unit: 'µs delay, p99', of: ({ p99Micros }) => p99Micros }, rate('events/s')],
     contenders: ['standin', 'iron-proxy', 'squid'],
   },

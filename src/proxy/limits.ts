@@ -49,6 +49,9 @@ export const DEFAULT_LIMITS = {
 
 export type Limits = Readonly<typeof DEFAULT_LIMITS>;
 
+/** What a socket takes before its writer must wait. At Node's default, a large body stops at every TLS record. */
+export const WRITE_BUFFER_BYTES = 128 * 1024;
+
 const RESERVED_DESCRIPTORS = 128;
 
 /** A request in flight costs two descriptors. Under a low `ulimit -n`, one agent must still not be able to take them all. */

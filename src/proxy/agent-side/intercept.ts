@@ -3,11 +3,11 @@ import type { Audit } from '../../audit/audit.ts';
 import { codeOf, Refusal } from '../../errors.ts';
 import { parseEndpoint } from '../../policy/hosts.ts';
 import type { Tunnel } from '../call.ts';
+import { WRITE_BUFFER_BYTES } from '../limits.ts';
 import type { Connection } from './connections.ts';
 
 const TLS_HANDSHAKE_RECORD = 0x16;
 const HTTP2_PREFACE = 'PRI ';
-export const WRITE_BUFFER_BYTES = 128 * 1024;
 
 export interface Interception {
   readonly opening: Pick<Tunnel, 'tokenDigest' | 'agent' | 'endpoint'>;

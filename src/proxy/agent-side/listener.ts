@@ -7,13 +7,14 @@ import { parseEndpoint } from '../../policy/hosts.ts';
 import type { Call, Tunnel } from '../call.ts';
 import type { Surroundings } from '../exchange.ts';
 import { identify, tokenDigestIn } from '../identify.ts';
+import { WRITE_BUFFER_BYTES } from '../limits.ts';
 import type { Pipeline } from '../pipeline.ts';
 import { AUDIT_UNAVAILABLE, malformed, renderRefusal } from '../refusals.ts';
 import type { CertificateDesk } from './certificate-desk.ts';
 import { type Connection, Connections } from './connections.ts';
 import { Http1Call } from './http1-call.ts';
 import { serveHttp2 } from './http2-call.ts';
-import { intercept, WRITE_BUFFER_BYTES } from './intercept.ts';
+import { intercept } from './intercept.ts';
 import { rawFields, rawHead } from './raw-reply.ts';
 
 const MAX_CHALLENGES = 3;

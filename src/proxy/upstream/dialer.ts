@@ -4,6 +4,7 @@ import { connect, createSecureContext, type SecureContext } from 'node:tls';
 import { LRUCache } from 'lru-cache';
 import { codeOf, messageOf, Refusal } from '../../errors.ts';
 import { formatHost } from '../../policy/hosts.ts';
+import { WRITE_BUFFER_BYTES } from '../limits.ts';
 import { allowCommand } from '../refusals.ts';
 import type { AddressGuard } from './address-guard.ts';
 import type { CompanyProxy } from './company-proxy.ts';
@@ -113,16 +114,18 @@ export class Dialer {
     const { host } = destination.endpoint;
     const { context, sessions } = this.#trust(destination.ca);
     const name = formatHost(destination.endpoint);
-    const socket = connect({
+    const options = {
       socket: plain,
       host,
       servername: isIP(host) ? undefined : host,
       secureContext: context,
       session: sessions.get(name),
       ALPNProtocols: [...offer],
+      highWaterMark: WRITE_BUFFER_BYTES,
       // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED=0 cannot turn it off.
       rejectUnauthorized: true,
-    });
+    };
+    const socket = connect(options);
     socket.on('session', (session) => socket.authorized && sessions.set(name, session)).on('error', () => {});
     try {
       await once(socket, 'secureConnect', { signal });
