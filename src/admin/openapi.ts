@@ -1,5 +1,7 @@
 import { z } from 'zod';
+import { policySchema } from '../policy/schema.ts';
 import { VERSION } from '../version.ts';
+import { policyOrTextSchema } from './operations/policies.ts';
 import { inputSchemaOf, OPERATION_NAMES, type OperationName } from './perform.ts';
 import { READS } from './rights.ts';
 
@@ -8,10 +10,20 @@ const failureSchema = z.object({
 });
 
 /** What a caller sends, before defaults and transforms. Checks that are written as code do not show. */
-function asJson(schema: z.ZodType) {
-  const { $schema: _, ...json } = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
-  return { 'application/json': { schema: json } };
+function jsonSchemaOf(schema: z.ZodType): object {
+  const { $schema: _, ...json } = z.toJSONSchema(schema, {
+    io: 'input',
+    unrepresentable: 'any',
+    override({ zodSchema, jsonSchema }) {
+      // Its check is code, and it would otherwise show as anything at all.
+      if (zodSchema === policyOrTextSchema.in)
+        Object.assign(jsonSchema, jsonSchemaOf(z.union([z.string(), policySchema])));
+    },
+  });
+  return json;
 }
+
+const asJson = (schema: z.ZodType) => ({ 'application/json': { schema: jsonSchemaOf(schema) } });
 
 function describe(name: OperationName) {
   return {

@@ -30,6 +30,7 @@ export const READS = [
   'policy.replay',
   'policy.suggest',
   'approval.list',
+  'approval.queue',
   'approval.show',
   'approval.webhook.show',
   'catalog.list',

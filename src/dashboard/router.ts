@@ -1,4 +1,5 @@
 import { useMemo, useSyncExternalStore } from 'react';
+import { visible } from './visible.ts';
 
 export type Params = Readonly<Record<string, string | undefined>>;
 
@@ -18,7 +19,8 @@ export function usePlace(): Place {
   const hash = useSyncExternalStore(subscribe, () => location.hash);
   return useMemo(() => {
     const [, section = '', item, query] = /^#\/([^/?]*)(?:\/([^?]+))?\/?(?:\?(.*))?$/.exec(hash) ?? [];
-    return { section, item, params: Object.fromEntries(new URLSearchParams(query)) };
+    const pairs = [...new URLSearchParams(query)].map(([name, value]) => [name, visible(value)]);
+    return { section, item, params: Object.fromEntries(pairs) };
   }, [hash]);
 }
 

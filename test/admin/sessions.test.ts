@@ -166,6 +166,7 @@ test('the OpenAPI document has every operation, needs a token, and is what the c
   expect(Object.keys(json.paths)).toEqual(OPERATION_NAMES.map((name) => `/admin/${name}`).sort());
   const inputOf = (name) => json.paths[`/admin/${name}`].post.requestBody.content['application/json'].schema;
   expect(inputOf('agent.grant')).toMatchObject({ required: ['agent', 'secret'], additionalProperties: false });
+  expect(inputOf('policy.apply').properties.policy.anyOf[1].required).toEqual(['name']);
   expect(inputOf('secret.connect').properties.value).toEqual({ type: 'string' });
   expect(JSON.parse((await command(['admin', 'openapi'], standin)).stdout)).toEqual(json);
 });

@@ -31,6 +31,8 @@ test.each(Object.keys(LOOKS))('every page passes axe and fits the screen: %s', a
   const { page, open } = await signedInTab(standin, LOOKS[look]);
   const pages = [
     ['overview', '', 'Top hosts'],
+    ['month', '?range=30d', 'Top hosts'],
+    ['changes', 'traffic?kind=admin', 'agent.disable'],
     ['traffic', 'traffic', 'left-pad'],
     ['record', `traffic?id=${standin.refusedId}`, 'Add this rule'],
     ['approvals', 'approvals', 'Release 4.12.0'],
@@ -46,7 +48,7 @@ test.each(Object.keys(LOOKS))('every page passes axe and fits the screen: %s', a
     ['missing', 'agents/nobody', 'There is no agent named'],
     ['policies', 'policies', 'read-only-web'],
     ['policy', 'policies/releases', 'Valid', () => replayEdit(page)],
-    ['palette', 'agents', 'old-crawler', () => click(page, 'Go to')],
+    ['palette', 'agents', 'old-crawler', () => page.getByRole('button', { name: 'Go to' }).click()],
   ];
   for (const [name, place, text, act] of pages) {
     await open(place);

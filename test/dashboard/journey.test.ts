@@ -168,6 +168,8 @@ test("a connect link survives sign-in, and its host decides where the key goes, 
 
   await page.goto(`${adminUrl}/#/connect?host=api.stripe.com:443&service=github`);
   await sees(page, 'The key will go only to Stripe');
+  await page.goto(`${adminUrl}/#/connect?host=api.anthropic.com`);
+  await sees(page, 'The key will go only to Anthropic');
 });
 
 test('an auditor signs in with a read-only token, is offered no change, and is out when it is revoked', async () => {

@@ -56,6 +56,19 @@ export const DASHBOARD_OPERATIONS = {
     },
   }),
 
+  /** For asking each second: how many wait, with the previews of only the oldest. */
+  'approval.queue': operation({
+    input: z.strictObject({ previews: z.int().min(0).max(100).default(0) }),
+    async run({ previews }, { serving }) {
+      const all = (await serving?.proxy.approvals.pending(new Set(), 0)) ?? [];
+      return {
+        waiting: all.length,
+        agents: [...new Set(all.map(({ agent }) => agent))],
+        oldest: all.slice(0, previews),
+      };
+    },
+  }),
+
   /** A policy as YAML. If `masked`, applying the text would turn a part of a rule into wildcards. */
   'policy.text': operation({
     input: z.strictObject({ name: nameSchema }),

@@ -1,17 +1,11 @@
 import type { InputOf, OutputOf } from '../../admin/perform.ts';
 import type { BrowserChangeName, ReadName } from '../../admin/rights.ts';
 import type { Session } from '../../admin/routes/dashboard.ts';
+import { visible } from '../visible.ts';
 import { session } from './session.ts';
 
 /** How long a replica may take to learn of a new session. */
 const REPLICA_LAG_MS = 1500;
-
-/** Controls, direction overrides and invisible characters, with which an agent's text could pass for other text. */
-const DECEPTIVE = /(?!\r\n|[\n\t])[\p{Cc}\p{Cf}\u2028\u2029]/gu;
-
-const spellOut = (character: string): string => `\\u${character.codePointAt(0)?.toString(16).padStart(4, '0')}`;
-
-export const visible = (text: string): string => text.replace(DECEPTIVE, spellOut);
 
 export class CallFailed extends Error {
   constructor(
@@ -30,7 +24,7 @@ async function post<Reply>(path: string, input: unknown, exact = false): Promise
   const used = session.get();
   const headers = { 'Content-Type': 'application/json', ...(used && { Authorization: `Bearer ${used.token}` }) };
   const revive = (_: string, value: unknown) => (typeof value === 'string' && !exact ? visible(value) : value);
-  const reply = await fetch(path, { method: 'POST', headers, body: JSON.stringify(input), credentials: 'same-origin' })
+  const reply = await fetch(path, { method: 'POST', headers, body: JSON.stringify(input) })
     .then(async (response) => ({ ok: response.ok, body: JSON.parse(await response.text(), revive) }))
     .catch(() => Promise.reject(UNREACHABLE));
   if (reply.ok) return reply.body;

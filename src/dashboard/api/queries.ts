@@ -40,10 +40,10 @@ export const usePolicies = () => useRead('policy.list', {});
 export const useCatalog = () => useRead('catalog.list', {}, { refetchInterval: false });
 
 /** Also while the tab is hidden, since its title shows how many wait. */
-export const useApprovals = () =>
+export const useQueue = () =>
   useQuery({
-    queryKey: ['approval.list'],
-    queryFn: () => call('approval.list', {}),
+    queryKey: ['approval.queue'],
+    queryFn: () => call('approval.queue', {}),
     refetchInterval: LIVE,
     refetchIntervalInBackground: true,
   });

@@ -16,9 +16,9 @@ export function Search() {
   }, []);
   return (
     <>
-      <button type="button" className="button search" aria-label="Go to" onClick={() => setOpen(true)}>
+      <button type="button" className="button search" onClick={() => setOpen(true)}>
         <SearchIcon />
-        <span className="extra">Go to…</span>
+        <span>Go to</span>
         <kbd className="extra">{navigator.platform.startsWith('Mac') ? '⌘K' : 'Ctrl K'}</kbd>
       </button>
       {open && (

@@ -1,13 +1,14 @@
 import { useEffect, useRef } from 'react';
-import { useApprovals } from '../api/queries.ts';
+import { useQueue } from '../api/queries.ts';
 import type { Place } from '../router.ts';
 import { Toasts } from '../ui/toasts.tsx';
+import { CrashGuard } from './crash-guard.tsx';
 import { CurrentPage } from './current-page.tsx';
 import { Sidebar } from './sidebar.tsx';
 
 export function Shell({ place }: { place: Place }) {
   const main = useRef<HTMLElement>(null);
-  const { error } = useApprovals();
+  const { error } = useQueue();
   const page = `${place.section}/${place.item}`;
   // biome-ignore lint/correctness/useExhaustiveDependencies: a new page starts at its top, with the focus in it.
   useEffect(() => {
@@ -23,7 +24,9 @@ export function Shell({ place }: { place: Place }) {
             {error.message} What you see may be out of date. Trying again…
           </p>
         )}
-        <CurrentPage key={page} {...place} />
+        <CrashGuard key={page}>
+          <CurrentPage {...place} />
+        </CrashGuard>
       </main>
       <Toasts />
     </div>

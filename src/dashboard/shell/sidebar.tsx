@@ -1,6 +1,6 @@
 import { LogOut } from 'lucide-react';
 import { signOut } from '../api/call.ts';
-import { useApprovals } from '../api/queries.ts';
+import { useQueue } from '../api/queries.ts';
 import { session } from '../api/session.ts';
 import logo from '../logo.svg';
 import { linkTo } from '../router.ts';
@@ -16,7 +16,7 @@ const BELONGS_TO: Readonly<Record<string, string>> = {
 };
 
 export function Sidebar({ section }: { section: string }) {
-  const waiting = useApprovals().data?.approvals.length ?? 0;
+  const waiting = useQueue().data?.waiting ?? 0;
   const { actor, readOnly } = session.useValue() ?? {};
   const current = BELONGS_TO[section] ?? section;
   return (

@@ -12,10 +12,12 @@ import { Skeleton } from '../ui/loaded.tsx';
 import { Failure } from '../ui/notice.tsx';
 
 /** Where the operator was going. The link from `standin dashboard` opens in another tab, and goes on to there. */
-const wanted = stored<string>('standin.wanted');
+const wanted = stored<{ readonly link: string; readonly until: number }>('standin.wanted');
+const PATIENCE_MS = 10 * 60_000;
 
 async function enter(token: string): Promise<void> {
-  const next = wanted.get() ?? linkTo('');
+  const { link, until = 0 } = wanted.get() ?? {};
+  const next = link && until > Date.now() ? link : linkTo('');
   // A link that is opened twice is no reason to stop someone who is signed in.
   await signIn(token).catch((error: Error) => session.get() ?? Promise.reject(error));
   wanted.set(undefined);
@@ -26,7 +28,8 @@ export function SignIn({ code }: { code?: string | undefined }) {
   const { mutate, error } = useAction(enter);
   const tried = useRef<string>(undefined);
   useEffect(() => {
-    if (!location.hash.startsWith(linkTo('sign-in'))) wanted.set(location.hash || undefined);
+    if (!location.hash.startsWith(linkTo('sign-in')))
+      wanted.set({ link: location.hash, until: Date.now() + PATIENCE_MS });
     if (code && code !== tried.current) mutate(code);
     tried.current = code;
   });
@@ -40,7 +43,7 @@ export function SignIn({ code }: { code?: string | undefined }) {
       ) : (
         <>
           <Failure error={error} />
-          <p className="muted">Run this where Standin runs. It opens a link that signs you in.</p>
+          <p className="muted">Run this where Standin runs, to get a sign-in link.</p>
           <Command text="standin dashboard" />
           <p className="or muted">or</p>
           <Form submit="Sign in" onSubmit={(field) => enter(field('token'))}>

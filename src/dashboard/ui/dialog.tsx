@@ -15,12 +15,13 @@ export function Dialog({ title, kind, onClose, children }: Props) {
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
-    element?.querySelector<HTMLElement>('input, select, textarea')?.focus();
+    (element?.querySelector<HTMLElement>('input, select, textarea') ?? element)?.focus();
     return () => element?.close();
   }, []);
   return (
     <dialog
       ref={dialog}
+      tabIndex={-1}
       className={kind}
       aria-labelledby={id}
       onCancel={(event) => event.target === event.currentTarget && onClose()}

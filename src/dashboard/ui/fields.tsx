@@ -31,7 +31,10 @@ export const TextField = ({ label, hint, ...input }: Labelled & ComponentProps<'
   </Field>
 );
 
-export const KeyField = (props: Labelled & ComponentProps<'input'>) => <TextField type="password" {...props} />;
+/** A password manager must neither save a key nor fill in a saved admin token, which would go to the secret's host. */
+export const KeyField = (props: Labelled & ComponentProps<'input'>) => (
+  <TextField type="password" autoComplete="one-time-code" {...props} />
+);
 
 export const LinesField = ({ label, hint, ...input }: Labelled & ComponentProps<'textarea'>) => (
   <Field label={label} hint={hint}>

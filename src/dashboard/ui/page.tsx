@@ -1,6 +1,6 @@
 import { ChevronRight } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { useApprovals } from '../api/queries.ts';
+import { useQueue } from '../api/queries.ts';
 import { linkTo } from '../router.ts';
 
 interface Props {
@@ -13,7 +13,7 @@ interface Props {
 }
 
 export function Page({ title, parent, badge, actions, width, children }: Props) {
-  const waiting = useApprovals().data?.approvals.length;
+  const waiting = useQueue().data?.waiting;
   return (
     <>
       <title>{`${waiting ? `(${waiting}) ` : ''}${title} · Standin`}</title>

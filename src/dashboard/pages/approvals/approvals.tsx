@@ -1,5 +1,5 @@
 import { Hand } from 'lucide-react';
-import { useApprovals } from '../../api/queries.ts';
+import { LIVE, useRead } from '../../api/queries.ts';
 import { count } from '../../format.ts';
 import { Card } from '../../ui/card.tsx';
 import { Empty } from '../../ui/empty.tsx';
@@ -10,8 +10,8 @@ import { ApprovalCard } from './approval-card.tsx';
 const MAX_SHOWN = 50;
 
 export function ApprovalsPage() {
-  const query = useApprovals();
-  const approvals = query.data?.approvals ?? [];
+  const query = useRead('approval.queue', { previews: MAX_SHOWN }, { refetchInterval: LIVE, gcTime: 0 });
+  const { waiting = 0, oldest: approvals = [] } = query.data ?? {};
   return (
     <Page title="Approvals" width="narrow">
       <Loaded query={query}>
@@ -23,15 +23,11 @@ export function ApprovalsPage() {
               </Empty>
             </Card>
           ) : (
-            approvals
-              .slice(0, MAX_SHOWN)
-              .map((own, place) => <ApprovalCard key={own.id} approval={own} place={place} />)
+            approvals.map((own, place) => <ApprovalCard key={own.id} approval={own} place={place} />)
           )
         }
       </Loaded>
-      {approvals.length > MAX_SHOWN && (
-        <p className="muted">{count(approvals.length - MAX_SHOWN)} more wait behind these.</p>
-      )}
+      {waiting > MAX_SHOWN && <p className="muted">{count(waiting - MAX_SHOWN)} more wait behind these.</p>}
     </Page>
   );
 }

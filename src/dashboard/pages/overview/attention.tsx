@@ -1,6 +1,6 @@
 import { Ban, ChevronRight, EyeOff, Hand, KeyRound, type LucideIcon, ShieldAlert } from 'lucide-react';
 import { useState } from 'react';
-import { useApprovals, useRead, useSecrets } from '../../api/queries.ts';
+import { useQueue, useRead, useSecrets } from '../../api/queries.ts';
 import { plural } from '../../format.ts';
 import { linkTo } from '../../router.ts';
 import type { Tone } from '../../ui/badge.tsx';
@@ -13,10 +13,9 @@ const SHOWN_AT_FIRST = 6;
 type Item = readonly [icon: LucideIcon, tone: Tone, title: string, detail: string, link: string];
 
 function useItems({ summary: { attention }, traffic }: SummaryProps): Item[] {
-  const approvals = useApprovals().data?.approvals ?? [];
+  const { waiting = 0, agents = [] } = useQueue().data ?? {};
   const secrets = useSecrets().data?.secrets ?? [];
   const warnings = useRead('status', {}, { refetchInterval: false }).data?.warnings ?? [];
-  const waiting = [...new Set(approvals.map(({ agent }) => agent))].join(', ');
   const place = ({ agent, host }: { agent: string | null; host: string }) => ({ agent: agent ?? undefined, host });
   return [
     ...(waiting
@@ -24,8 +23,8 @@ function useItems({ summary: { attention }, traffic }: SummaryProps): Item[] {
           [
             Hand,
             'info',
-            `${plural(approvals.length, 'request')} to approve`,
-            `From ${waiting}`,
+            `${plural(waiting, 'request')} to approve`,
+            `From ${agents.join(', ')}`,
             linkTo('approvals'),
           ] as const,
         ]
@@ -43,7 +42,7 @@ function useItems({ summary: { attention }, traffic }: SummaryProps): Item[] {
       const trouble = troubleOf(secret);
       const link = linkTo(`services/${secret.name}`);
       return trouble
-        ? [[KeyRound, trouble.tone, `${secret.name} is ${trouble.label.toLowerCase()}`, trouble.cause, link]]
+        ? [[KeyRound, trouble.tone, `The ${secret.name} key is ${trouble.label.toLowerCase()}`, trouble.cause, link]]
         : [];
     }),
     ...warnings.map((warning): Item => [ShieldAlert, 'warn', 'Check the certificate authority', warning, linkTo('')]),
@@ -51,7 +50,7 @@ function useItems({ summary: { attention }, traffic }: SummaryProps): Item[] {
       (row): Item => [
         EyeOff,
         'warn',
-        `${row.host} echoed ${row.secret}`,
+        `${row.host} echoed the ${row.secret} key`,
         `Scrubbed ${plural(row.total, 'time')} before it reached ${row.agent}.`,
         traffic({ ...place(row), flag: 'echoed' }),
       ],

@@ -70,7 +70,7 @@ export function Draft({ name, inForce }: { name: string | undefined; inForce: st
     <div className="split aside">
       <Card title={edit || !name ? 'Draft' : 'In force'} actions={actions}>
         <Editor text={draft} faultyLine={line} onChange={write} />
-        <footer className="verdict" role="status">
+        <footer className="verdict" aria-live="polite">
           <Status tone={valid ? 'good' : cause ? 'bad' : 'plain'}>
             {valid ? 'Valid' : cause ? `${line ? `Line ${line}: ` : ''}${cause}` : 'Checking…'}
           </Status>

@@ -19,7 +19,9 @@ const Entry = ({ title, detail, link }: { title: string; detail: string | undefi
 export function Catalog({ services }: { services: readonly Service[] }) {
   const [text, setText] = useState('');
   const wanted = text.trim().toLowerCase();
-  const found = services.filter(({ id, title, hosts }) => `${id} ${title} ${hosts}`.toLowerCase().includes(wanted));
+  const found = services
+    .filter(({ id, title, hosts }) => `${id} ${title} ${hosts}`.toLowerCase().includes(wanted))
+    .sort((a, b) => a.title.localeCompare(b.title));
   return (
     <>
       <div className="row find">
@@ -27,7 +29,7 @@ export function Catalog({ services }: { services: readonly Service[] }) {
           {...AS_TYPED}
           type="search"
           aria-label="Search the catalog"
-          placeholder={`Search ${services.length} services by name or host`}
+          placeholder={`Search ${services.length} services`}
           onChange={({ target }) => setText(target.value)}
         />
         <a className="button" href={linkTo('connect', { custom: '1' })}>

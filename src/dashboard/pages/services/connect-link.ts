@@ -16,6 +16,10 @@ const isAt = ({ hosts }: Service, host: string): boolean =>
  * among those that the catalog has at that host.
  */
 export function linkedService(services: readonly Service[], host: string | undefined, id: string | undefined) {
-  const candidates = host === undefined ? services : services.filter((service) => isAt(service, host));
-  return candidates.find((service) => service.id === id) ?? (host === undefined ? undefined : candidates[0]);
+  const named = (among: readonly Service[]) => among.find((service) => service.id === id);
+  if (host === undefined) return { service: named(services), neighbours: [] };
+  // A vendor's main service has the shortest name.
+  const here = services.filter((service) => isAt(service, host)).sort((a, b) => a.id.length - b.id.length);
+  const service = named(here) ?? here[0];
+  return { service, neighbours: here.filter((other) => other !== service) };
 }

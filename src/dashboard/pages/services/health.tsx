@@ -5,9 +5,10 @@ import { Status, type Tone } from '../../ui/badge.tsx';
 export function troubleOf(secret: Secret): { label: string; tone: Tone; cause: string } | undefined {
   if (secret.disabled) return undefined;
   if (secret.problem) return { label: 'Failing', tone: 'bad', cause: secret.problem };
-  if (secret.rejected) return { label: 'Rejected', tone: 'bad', cause: 'The API answers 401 to this key. Rotate it.' };
+  if (secret.rejected)
+    return { label: 'Rejected', tone: 'bad', cause: 'The API answers 401 to it, so it needs rotating.' };
   if (!secret.overdue) return undefined;
-  const cause = `The key is ${plural(secret.ageDays, 'day')} old, and its maximum age is ${secret.maxAgeDays}.`;
+  const cause = `It is ${plural(secret.ageDays, 'day')} old, and its maximum age is ${secret.maxAgeDays}.`;
   return { label: 'Overdue', tone: 'warn', cause };
 }
 

@@ -20,7 +20,11 @@ export function ServicePage({ name }: { name: string }) {
   const badge = query.data?.disabled && <Badge tone="warn">Disabled</Badge>;
   return (
     <Page title={name} parent="Services" badge={badge} actions={query.data && <Actions secret={query.data} />}>
-      {trouble && <Notice tone={trouble.tone} title={trouble.cause} />}
+      {trouble && (
+        <Notice tone={trouble.tone} title={`This key is ${trouble.label.toLowerCase()}`}>
+          {trouble.cause}
+        </Notice>
+      )}
       <Loaded query={query}>
         {(secret) => (
           <div className="split aside">
