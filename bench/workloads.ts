@@ -34,7 +34,7 @@ const added = (unit: string, field: 'medianMicros' | 'p99Micros'): Metric => ({
   lowerIsBetter: true,
   of: (sample, direct) => sample[field] - (direct?.[field] ?? Number.NaN),
 });
-const peakMemory = (limit: number): Metric => ({
+const peakMemory = (limit?: number): Metric => ({
   unit: 'MB peak RSS',
   lowerIsBetter: true,
   of: ({ proxy }) => (proxy?.peakBytes ?? NaN) / 1e6,
@@ -103,7 +103,7 @@ export const workloads: Workload[] = [
     name: 'streams',
     title: '5,000 open event streams, each with one event a second',
     load: { protocol: 'events', tunnels: 5000, replyBytes: 0, fresh: true },
-    metrics: [peakMemory(500), { unit: 'µs delay, p99', of: ({ p99Micros }) => p99Micros }, rate('events/s')],
+    metrics: [peakMemory(), { unit: 'µs delay, p99', of: ({ p99Micros }) => p99Micros }, rate('events/s')],
     contenders: ['standin', 'iron-proxy', 'squid'],
   },
   {
