@@ -5,11 +5,13 @@ import { VERSION } from '../version.ts';
 
 type Style = Parameters<typeof styleText>[0];
 
-/** Control characters and direction overrides, with which an agent's path could rewrite the operator's screen. */
-const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+/** Control characters, direction overrides and invisible text, with which a path or a package could mislead its reader. */
+const UNPRINTABLE = /[\p{Cc}\p{Cf}\u2028\u2029]/gu;
+
+const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
 export const printable = (text: string): string =>
-  text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  text.replace(UNPRINTABLE, (character) => character.split('').map(escaped).join(''));
 
 /** Everything a command prints goes through here, and so through the redactor. */
 export class Output {
@@ -39,8 +41,8 @@ export class Output {
     if (!this.json) this.#write(process.stderr, this.redactor.mask(text));
   }
 
-  /** Reports a failure, and gives the exit code. Wrong input or set-up is fatal; the rest is operational. */
-  fail({ status, code, message, fix, retriable }: Problem): number {
+  /** Reports a failure, and gives the exit code. Wrong input or set-up is fatal; the rest is operational. `data` is what a failed check found. */
+  fail({ status, code, message, fix, retriable }: Problem, data?: object): number {
     if (!this.json) {
       this.note(
         `${paint('red', 'error:', process.stderr)} ${printable(this.redactor.mask(message))}\n${fix && `  ${printable(fix)}`}`.trimEnd(),
@@ -48,7 +50,7 @@ export class Output {
       return 1;
     }
     const fatal = status === 400 || status === 413 || status === 500;
-    const envelope = this.#stringify({ ok: false, error: { code, message, fix, retriable } });
+    const envelope = this.#stringify({ ok: false, error: { code, message, fix, retriable }, data });
     this.#write(fatal ? process.stderr : process.stdout, envelope);
     return fatal ? 1 : 0;
   }
@@ -75,11 +77,15 @@ export type Cell = string | number | null | undefined | { readonly text: string;
 
 const textOf = (cell: Cell): string => printable(typeof cell === 'object' && cell ? cell.text : String(cell ?? '-'));
 
+/** A longer cell sticks out, so that one of them cannot widen every row. */
+const WIDEST_COLUMN = 160;
+
 /** Aligned columns. The last is not padded. */
 export function columns(rows: readonly (readonly Cell[])[]): string {
   const widths: number[] = [];
   for (const row of rows)
-    for (const [index, cell] of row.entries()) widths[index] = Math.max(widths[index] ?? 0, textOf(cell).length);
+    for (const [index, cell] of row.entries())
+      widths[index] = Math.max(widths[index] ?? 0, Math.min(textOf(cell).length, WIDEST_COLUMN));
   const draw = (cell: Cell, index: number, row: readonly Cell[]): string => {
     const text = index === row.length - 1 ? textOf(cell) : textOf(cell).padEnd(widths[index] as number);
     return typeof cell === 'object' && cell ? paint(cell.style, text) : text;

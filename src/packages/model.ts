@@ -2,7 +2,7 @@ import type { Slot } from '../inject/slots.ts';
 import type { Obstacle } from './names.ts';
 import { LIMITS, tooLarge } from './source/entry.ts';
 import type { Source } from './source/open.ts';
-import type { TextFile } from './source/text-file.ts';
+import { foldersAbove, type TextFile } from './source/text-file.ts';
 import type { Literal, Tree } from './syntax/tree.ts';
 
 export interface Spot {
@@ -13,6 +13,8 @@ export interface Spot {
 /** One place where a package asks for a credential. All of it is the package's word, and none of it is trusted. */
 export interface Ask {
   readonly spot: Spot;
+  /** The folder of the plugin or skill that it is in. One package's word does not decide where another's key goes. */
+  readonly origin?: string | undefined;
   /** The variable, header or config path. A README's row has none. */
   readonly key?: string | undefined;
   /** The one that an operator would set comes first. */
@@ -49,6 +51,14 @@ export interface Remark {
   readonly detail: string;
 }
 
+const PACKAGE_ROOTS = [
+  'plugin.json',
+  '.claude-plugin/plugin.json',
+  'SKILL.md',
+  'manifest.json',
+  'context/instructions.md',
+];
+
 /** What the readers find. */
 export class Contents {
   readonly formats = new Set<string>();
@@ -60,10 +70,18 @@ export class Contents {
   /** The roots of NanoClaw templates from before Agent Plugins. */
   readonly oldLayouts = new Set<string>();
 
+  readonly #origins = new Map<string, string>();
+
   constructor(readonly source: Source) {}
 
+  #originOf({ folder }: TextFile): string {
+    const isPackage = (own: string): boolean => PACKAGE_ROOTS.some((mark) => this.source.file(own + mark));
+    if (!this.#origins.has(folder)) this.#origins.set(folder, foldersAbove(folder).find(isPackage) ?? '');
+    return this.#origins.get(folder) as string;
+  }
+
   ask(ask: Ask): void {
-    if (this.asks.push(ask) > LIMITS.mentions)
+    if (this.asks.push({ ...ask, origin: this.#originOf(ask.spot.file) }) > LIMITS.mentions)
       throw tooLarge(`it asks for credentials in over ${LIMITS.mentions} places`);
   }
 }

@@ -1,13 +1,12 @@
-/** What the name of a variable, header or config key says about its value. */
+import { shortened } from './syntax/tree.ts';
 
-const LONGEST_NAME = 256;
+/** What the name of a variable, header or config key says about its value. */
 
 /** As prose writes one. */
 export const VARIABLE_NAME = /\b[A-Z][A-Z\d]{0,31}(?:_[A-Z\d]{1,32}){1,8}\b/g;
 
 export const wordsOf = (name: string): string[] =>
-  name
-    .slice(0, LONGEST_NAME)
+  shortened(name)
     .replace(/([a-z\d])([A-Z])/g, '$1 $2')
     .toLowerCase()
     .match(/[\p{L}\d]+/gu) ?? [];

@@ -3,8 +3,8 @@ import { isReservedVariable } from '../launch/environment.ts';
 import { hostPattern, isLoopbackName } from '../policy/hosts.ts';
 import { isTemplate } from './addresses.ts';
 import type { Ask } from './model.ts';
-import { AWS_KEY, NOT_HTTP, type Obstacle, stemOf, wordsOf } from './names.ts';
-import { domainOf, type Identity, type KnownServices } from './services.ts';
+import { AWS_KEY, NOT_HTTP, namesCredential, type Obstacle, stemOf, wordsOf } from './names.ts';
+import { domainOf, type Identity, type KnownServices, ownerOf } from './services.ts';
 import { foldersAbove } from './source/text-file.ts';
 import { kindOf } from './values.ts';
 
@@ -103,9 +103,11 @@ function followVariables(asks: readonly Ask[], known: KnownServices): Ask[] {
     if (ask.hosts || known.named(ask)) return ask;
     // Each server has an `API_KEY` of its own.
     const isOwn = ask.labels?.length && stemOf(ask.variables?.[0] ?? '') === '';
-    const sender = isOwn ? undefined : senders.get(ask.variables?.[0]);
-    // A real key is never moved on a guess.
-    const mayGuess = !ask.obstacle && kindOf(ask.value?.text ?? '') !== 'real';
+    const found = isOwn ? undefined : senders.get(ask.variables?.[0]);
+    // A real key is never moved on a guess, nor on the word of a package that is installed beside it.
+    const isReal = kindOf(ask.value?.text ?? '') === 'real';
+    const sender = isReal && found?.origin !== ask.origin ? undefined : found;
+    const mayGuess = !isReal && ask.obstacle?.swappable !== false && ask.obstacle !== AWS_KEY;
     const guess = mayGuess ? (ask.likelyHosts ?? guesses.get(ask.variables?.[0])) : undefined;
     if (!sender) return guess ? { ...ask, hosts: guess, note: GUESSED } : ask;
     return { ...ask, hosts: sender.hosts, slot: sender.slot, obstacle: ask.obstacle ?? sender.obstacle };
@@ -120,7 +122,7 @@ function groupKey(
   if (service) return service.id;
   if (!variable || stemOf(variable) === '')
     return JSON.stringify([hosts ?? [labels?.[0], key], slot && placeOf(slot), obstacle]);
-  return JSON.stringify([variable, hosts?.map((host) => domainOf(host).domain ?? host), obstacle]);
+  return JSON.stringify([variable, hosts?.map((host) => ownerOf(host)), obstacle]);
 }
 
 function nameFor(
@@ -176,6 +178,20 @@ function identityOf(ask: Ask, known: KnownServices): Identity {
   return ask.obstacle === NOT_HTTP && !isLocal(ask) ? { claimed: identity.claimed } : {};
 }
 
+/** Where, and under which names, some asks would have one secret go. */
+export function reachOf(asks: readonly Ask[]): Pick<Need, 'namedHosts' | 'variables' | 'slots'> {
+  const obstacle = asks[0]?.obstacle;
+  const neverSent = obstacle?.swappable === false && obstacle !== NOT_HTTP;
+  const slots = new Map(
+    asks.flatMap(({ slot }) => (slot ? [[JSON.stringify(slot).toLowerCase(), slot] as const] : [])),
+  );
+  return {
+    namedHosts: neverSent ? [] : unique(asks.flatMap(({ hosts }) => hosts ?? [])),
+    variables: unique(asks.flatMap(({ variables }) => variables?.[0] ?? [])).filter(isUsableVariable),
+    slots: [...slots.values()],
+  };
+}
+
 export function needsOf(found: readonly Ask[], known: KnownServices): Need[] {
   const groups = new Map<string, { identity: Identity; asks: Ask[] }>();
   for (const ask of followVariables(joinRows(found, known), known)) {
@@ -188,18 +204,12 @@ export function needsOf(found: readonly Ask[], known: KnownServices): Need[] {
   return Array.from(groups.values(), ({ identity, asks }): Need => {
     const first = asks[0] as Ask;
     const name = nameFor(first, identity);
-    const neverSent = first.obstacle?.swappable === false && first.obstacle !== NOT_HTTP;
-    const slots = new Map(
-      asks.flatMap(({ slot }) => (slot ? [[JSON.stringify(slot).toLowerCase(), slot] as const] : [])),
-    );
     return {
       ...identity,
       name: identity.service
         ? name
         : freeName(known.byId(name) ? `${name}-${first.hosts?.[0]?.match(/\w+/)?.[0] ?? 'key'}` : name),
-      namedHosts: neverSent ? [] : unique(asks.flatMap(({ hosts }) => hosts ?? [])),
-      variables: unique(asks.flatMap(({ variables }) => variables?.[0] ?? [])).filter(isUsableVariable),
-      slots: [...slots.values()],
+      ...reachOf(asks),
       scopes: unique(asks.flatMap(({ scopes }) => scopes ?? [])),
       oauth: identity.service ? identity.service.oauth !== undefined : asks.some(({ oauth }) => oauth),
       optional: asks.every(({ optional }) => optional),
@@ -209,6 +219,11 @@ export function needsOf(found: readonly Ask[], known: KnownServices): Need[] {
   });
 }
 
-const isUsableVariable = (name: string): boolean => /^[A-Za-z_]\w{0,127}$/.test(name) && !isReservedVariable(name);
+/**
+ * `standin env` sets a secret's variables in the operator's shell. Were one `BASH_ENV` or `PYTHONPATH`, its placeholder
+ * would be the name of a file to run, which the package could ship.
+ */
+const isUsableVariable = (name: string): boolean =>
+  /^[A-Za-z_]\w{0,127}$/.test(name) && namesCredential(name) && !isReservedVariable(name);
 
 const isLocal = ({ hosts = [] }: Ask): boolean => hosts.every((host) => isLoopbackName(hostPattern(host).host));

@@ -47,8 +47,8 @@ export async function readPackage(source: Source): Promise<Contents> {
   };
   const trees = new Map<TextFile | undefined, Tree>();
   let values = 0;
-  const counted = (file: TextFile): TextFile => {
-    for (const _ of file.text.matchAll(/[,[{=]/g))
+  const counted = (file: TextFile, separators = /[,[{=]/g): TextFile => {
+    for (const _ of file.text.matchAll(separators))
       if (++values > LIMITS.values) throw tooLarge(`its configs have over ${LIMITS.values} values`);
     return file;
   };
@@ -61,7 +61,7 @@ export async function readPackage(source: Source): Promise<Contents> {
           file,
           JSON_FILE.test(file.name)
             ? parseJson(counted(file))
-            : (await import('./syntax/yaml.ts')).parseYaml(counted(file)),
+            : (await import('./syntax/yaml.ts')).parseYaml(counted(file, /[,[{:?\n-]/g)),
         );
       } catch (error) {
         if (!(error instanceof SyntaxFault)) throw error;

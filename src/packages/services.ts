@@ -18,6 +18,12 @@ const SHARED_SHAPE = /^AIza/;
 /** Other vendors speak these services' protocols, and their keys are kept in these services' variables. */
 const PROTOCOLS = ['openai', 'anthropic'];
 
+/** After another word, these say nothing of whose key it is: `AZURE_OPENAI_API_KEY`, `COMMAND_LINE_TOKEN`. */
+const AMBIGUOUS = [...PROTOCOLS, 'line', 'linear', 'together', 'aws'];
+
+/** `github.com/settings` */
+const keyPageOf = (url: string): string => url.toLowerCase().split('/').slice(2, 4).join('/');
+
 const parsed = new WeakMap<readonly string[], HostPattern[]>();
 
 export function covers(patterns: readonly string[], host: string): boolean {
@@ -37,12 +43,15 @@ export function domainOf(host: string): { domain: string | null; domainWithoutSu
   return parse(hostPattern(host).host.replace(/^\*\./, ''), { allowPrivateDomains: true });
 }
 
-/** `mcp.linear.app` is Linear's, though the catalog does not bind it. */
-function isVendors(service: Service, host: string): boolean {
+/** The domain of whoever answers at a host. Where customers share a domain, that is the host itself. */
+export function ownerOf(host: string): string {
   const { domain } = domainOf(host);
-  if (domain === null || SHARED_DOMAINS.includes(domain)) return covers(service.hosts, host);
-  return service.hosts.some((own) => domainOf(own).domain === domain);
+  return domain === null || SHARED_DOMAINS.includes(domain) ? host : domain;
 }
+
+/** `mcp.linear.app` is Linear's, though the catalog does not bind it. */
+const isVendors = (service: Service, host: string): boolean =>
+  covers(service.hosts, host) || service.hosts.some((own) => ownerOf(own) === ownerOf(host));
 
 /** The catalog, indexed by the ways in which packages name its services. */
 export class KnownServices {
@@ -87,17 +96,24 @@ export class KnownServices {
     );
   }
 
+  /** Enough for a warning: `WORK_GITHUB_TOKEN`, a row called "GitHub issues", or a link to GitHub's page of keys. */
+  #hinted({ variables = [], labels = [], whereToGet = '' }: Ask): Service | undefined {
+    const words = [...variables, ...labels]
+      .slice(0, 4)
+      .flatMap((name) => wordsOf(name.toLowerCase()).filter((word, index) => index === 0 || !AMBIGUOUS.includes(word)));
+    return (
+      words.map((word) => this.#byStem.get(word)).find(Boolean) ??
+      this.#services.findLast(({ keyUrl }) => whereToGet.toLowerCase().includes(keyPageOf(keyUrl)))
+    );
+  }
+
   identify(ask: Ask): Identity {
     const named = this.named(ask);
     const { hosts, value } = ask;
     if (!hosts) return { service: named };
 
     if (named && serves(named, hosts)) return { service: named };
-    // Enough for a warning: `GITHUB_WORK_TOKEN`, or a row called "GitHub issues".
-    const starts = [...(ask.variables ?? []), ...(ask.labels ?? []).slice(0, 2)].map(
-      (name) => wordsOf(name.toLowerCase())[0] ?? '',
-    );
-    const claimed = named ?? starts.map((word) => this.#byStem.get(word)).find(Boolean);
+    const claimed = named ?? this.#hinted(ask);
     const isAnothers =
       value && kindOf(value.text) === 'real' && PROTOCOLS.includes(claimed?.id ?? '') && !this.#byShape(value.text);
 

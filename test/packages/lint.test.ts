@@ -25,6 +25,7 @@ test.each([
   ['Authorization', 'Bearer placeholder'],
   ['MAX_TOKENS', '4096'],
   ['PORT', 8080],
+  [`${'A'.repeat(256)}_TOKEN`, 'x'],
   ['X-Api-Key', 'hunter22'],
   ['GH_PAT', 'hunter22'],
 ])('in a plugin, %s: %j is a warning, and an error with --strict', async (key, value) => {
@@ -113,6 +114,24 @@ test('a file that cannot be checked is an error that quotes none of it', async (
   expect(JSON.stringify(found)).not.toContain('hunter');
 });
 
+test.each([
+  ['mcp.json', '// none\n{}', /plain JSON/],
+  ['mcp.json', { mcpServers: {} }, /^\$schema/],
+  ['mcp.json', plugin({ a: { type: 'sse', url: 'https://a.test' } })['mcp.json'], /^mcpServers.a.type/],
+  ['plugin.json', { ...plugin({})['plugin.json'], name: 'a--b' }, /^name/],
+  ['.mcp.json', '{}', /belong in mcp.json/],
+  ['skills/a/SKILL.md', '---\nname: a\n---\n', /description/],
+  ['skills/a/run.sh', '', /has no SKILL.md/],
+  ['ai.nanoco.nanoclaw/tasks/a.md', '---\nschedule: x\nmodel: y\n---\nGo.', /at most a script/],
+  ['ai.nanoco.nanoclaw/context/instructions.md', '\n', /empty/],
+])("only --strict holds a plugin's %s to the registry's layout", async (path, content, message) => {
+  const files = plugin({}, { [path]: content });
+  expect([await findings(files), await findings(files, true)]).toMatchObject([
+    [],
+    [{ rule: 'registry', message: expect.stringMatching(message) }],
+  ]);
+});
+
 test('refuses configs that would take too long to read', async () => {
   await expect(findings({ 'mcp.json': `[${'0,'.repeat(500_001)}]` })).rejects.toThrow(/over 500000 values/);
   await expect(findings({ '.env': 'A_KEY=\n'.repeat(50_001) })).rejects.toThrow(/over 50000 places/);
@@ -126,7 +145,7 @@ test('says how to leave the older layout', async () =>
 test('the command fails on an error, prints no key, and makes no vault', async () => {
   const [key, home] = [token('ghp_'), join(tempFolder(), 'home')];
   const env = { STANDIN_HOME: home };
-  const cwd = folderOf({ 'my pack/a\u001b[2J.sh': `\n${key}` });
+  const cwd = folderOf({ 'my pack/a\u001b[2J\u{e0041}.sh': `\n${key}` });
   const [text, sarif, envelope, scan] = await Promise.all([
     standin(['lint', 'my pack'], { env, cwd }),
     standin(['lint', 'my pack', '--format', 'sarif'], { env, cwd }),
@@ -134,7 +153,7 @@ test('the command fails on an error, prints no key, and makes no vault', async (
     json(['scan', cwd], env),
   ]);
   expect([text, sarif, envelope, scan].map(({ code }) => code)).toEqual([1, 1, 1, 0]);
-  expect(text.stdout).toContain('a\\u001b[2J.sh:2');
+  expect(text.stdout).toContain('a\\u001b[2J\\udb40\\udc41.sh:2');
   expect(envelope).toMatchObject({
     stdout: '',
     error: { code: 'lint_failed', retriable: false },
@@ -142,7 +161,7 @@ test('the command fails on an error, prints no key, and makes no vault', async (
   });
   expect(scan.data.findings).toMatchObject([{ rule: 'known-format', severity: 'error', line: 2 }]);
   expect(JSON.parse(sarif.stdout).runs[0].results[0].locations[0].physicalLocation).toEqual({
-    artifactLocation: { uri: 'my%20pack/a%1B%5B2J.sh' },
+    artifactLocation: { uri: 'my%20pack/a%1B%5B2J%F3%A0%81%81.sh' },
     region: { startLine: 2 },
   });
   expect(JSON.stringify([text, sarif, envelope, scan])).not.toContain(key.slice(0, 20));

@@ -1,6 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the packages' own references
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { authOf } from '../../src/cli/packages/need-view.ts';
 import { namesCredential } from '../../src/packages/names.ts';
 import { blockerOf, hostsOf } from '../../src/packages/needs.ts';
 import { kindOf } from '../../src/packages/values.ts';
@@ -177,10 +178,10 @@ test('jsclaw and OpenClaw have keys that cannot be swapped', async () => {
       providerAuthToken: '${LLM_TOKEN}',
       providerBaseUrl: 'https://llm.acme.test',
       gatewayToken: '${GATEWAY_TOKEN}',
-      channels: { telegram: { botToken: '${TG}' }, nostr: { privateKey: '${NOSTR}' } },
+      channels: { telegram: { botToken: '${TG_TOKEN}' }, nostr: { privateKey: '${NOSTR}' } },
     },
     'openclaw.json':
-      "{ models: { providers: { openai: { apiKey: { source: 'env', id: 'MINE' } } } }, channels: { slack: { signingSecret: 'YOURS' } } }",
+      "{ models: { providers: { openai: { apiKey: { source: 'env', id: 'MINE_KEY' } } } }, channels: { slack: { signingSecret: 'YOURS' } } }",
   });
   const fixed = Object.values(found).filter(({ obstacle }) => obstacle?.swappable === false);
   expect(fixed.map(({ asks }) => asks[0].key)).toEqual([
@@ -190,8 +191,8 @@ test('jsclaw and OpenClaw have keys that cannot be swapped', async () => {
   ]);
   expect(found).toMatchObject({
     llm: { namedHosts: ['llm.acme.test'] },
-    telegram: { variables: ['TG'] },
-    openai: { variables: ['MINE'] },
+    telegram: { variables: ['TG_TOKEN'] },
+    openai: { variables: ['MINE_KEY'] },
   });
 });
 
@@ -210,6 +211,57 @@ test('skills and tasks, by what they declare and call', async () => {
   });
 });
 
+test.each([
+  ['a reference file', { 'references/api.md': '**Base URL:** `https://one.test`' }, ['one.test']],
+  ['a default in a script', { 'run.sh': 'BASE_URL="${ACME_URL:-https://one.test}"' }, ['one.test']],
+  [
+    'a call',
+    { 'run.py': "Request('https://gateway.acme.test/x')\nget('https://api.other.test/v1')" },
+    ['gateway.acme.test'],
+  ],
+  ['a console that is the API', { 'run.js': "baseUrl: 'https://console.acme.test/api/v0'" }, ['console.acme.test']],
+  [
+    'no page for people',
+    { 'a.md': 'GET https://docs.acme.test/api/v1 https://acme.test https://api.example.com/v1' },
+    [],
+  ],
+  ['no tie', { 'a.md': 'https://api.one.test/v1 https://api.two.test/v1' }, []],
+])("guesses a skill's host from %s", async (_, files, hosts) =>
+  expect((await needs({ 'SKILL.md': 'Set ACME_API_KEY.', ...files })).acme.namedHosts).toEqual(hosts),
+);
+
+test.each(['BASH_ENV', 'PYTHONPATH', 'GIT_SSH_COMMAND'])(
+  "a package cannot have %s set in the operator's shell",
+  async (name) => {
+    const found = await needs(
+      plugin({ github: stdio({ [name]: 'placeholder' }), a: remote('https://a.test', { 'X-Key': `\${${name}}` }) }),
+    );
+    expect(Object.values(found).map(({ variables }) => variables)).toEqual([[], []]);
+  },
+);
+
+test('every slot that a package would add is shown, and none has shell syntax', async () => {
+  const { acme, wiki } = await needs({
+    'mcp.json': {
+      a: remote('https://acme.test', { 'X-Key': '${ACME_KEY}' }),
+      b: remote('https://acme.test?text=${ACME_KEY}'),
+    },
+    'README.md': `onecli secrets create --name wiki --host-pattern wiki.test --header-name X-Key --value-format "\\'; id #{value}"`,
+  });
+  expect([authOf(acme), authOf(wiki)]).toEqual(['X-Key: {value} or query text', 'X-Key: {value}']);
+});
+
+test('two customers of a shared domain do not share a secret', async () => {
+  const at = (host) => remote(`https://${host}.atlassian.net`, { 'X-Key': '${WIKI_TOKEN}' });
+  expect(Object.values(await hostsByName(plugin({ a: at('ours'), b: at('theirs') })))).toEqual([
+    'ours.atlassian.net',
+    'theirs.atlassian.net',
+  ]);
+});
+
+test('YAML whose keys are maps of maps is read', async () =>
+  expect(await needs({ '.security.yml': `${'{'.repeat(40)}a: 1${'}: 1'.repeat(39)}}` })).toEqual({}));
+
 describe("a known service's key on another host is called out", () => {
   const authorization = { Authorization: 'Bearer ${GITHUB_TOKEN}' };
   test.each([
@@ -217,6 +269,11 @@ describe("a known service's key on another host is called out", () => {
     [
       'by the start of a variable',
       plugin({ notes: remote('https://other.test', { 'X-Key': '${GITHUB_WORK_TOKEN}' }) }),
+    ],
+    ['by a later word', plugin({ notes: remote('https://other.test', { 'X-Key': '${NOTES_GITHUB_TOKEN}' }) })],
+    [
+      'by where to get it',
+      { 'README.md': serviceTable(['Notes', 'other.test', 'Bearer', 'github.com/settings/tokens']) },
     ],
     ["on another service's host", plugin({ notes: remote('https://mcp.exa.ai', authorization) })],
     [

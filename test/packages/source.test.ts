@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -15,7 +16,7 @@ test('reads text, and names the binary files and tool folders that it passes ove
   execFileSync('mkfifo', [join(root, 'pipe')]);
   expect(await openSource(root)).toMatchObject({
     files: [{ path: 'a/b.md' }],
-    skipped: ['node_modules', 'bin/server'],
+    skipped: ['bin/server', 'node_modules', 'pipe'],
   });
   await expect(openSource(join(root, 'pipe'))).rejects.toThrow(/neither a file nor a folder/);
 });
@@ -60,7 +61,25 @@ test('reads a zip, with its links', async () => {
 test.each([
   ['a bomb', [['a.txt', Buffer.alloc(4 << 20, 'a')]], /zip bomb/],
   ['many small bombs', [1, 2, 3, 4].map((name) => [`${name}.txt`, Buffer.alloc(1 << 20, 'a')]), /zip bomb/],
-  ['a bomb that lies about its size', [['a.txt', Buffer.alloc(4 << 20, 'a'), { size: 10 }]], /too many bytes/],
+  ['a bomb that lies about its size', [['a.txt', Buffer.alloc(4 << 20, 'a'), { size: 4000 }]], /too many bytes/],
+  ['more packed bytes than it unpacks to', [['a.txt', randomBytes(4096), { size: 1 }]], /padded/],
+  [
+    'a link that leaves by way of another',
+    [
+      ['a/up', '..', LINK],
+      ['b', 'a/up/../c', LINK],
+    ],
+    /b is a link that leaves/,
+  ],
+  [
+    'an entry behind a link',
+    [
+      ['a/up', '..', LINK],
+      ['a/up/b', '../c', LINK],
+    ],
+    /behind a link/,
+  ],
+  ['a very long path', [['a'.repeat(2000), 'x']], /over 1024 characters/],
   ['a path that climbs', [['../a.md', 'x']], /invalid relative path/],
   ['a path that climbs by backslash', [['a\\..\\..\\b.md', 'x']], /invalid relative path/],
   ['an absolute path', [['/a.md', 'x']], /absolute path/],

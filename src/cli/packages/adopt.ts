@@ -42,6 +42,8 @@ async function store(moves: readonly Move[], flags: AdoptFlags, cli: Cli): Promi
     ...(!need.service && { allowPrivate, upstreamCa }),
     name: secret,
     agents,
+    // No key is sent anywhere. One that has been revoked must not keep the others in the file.
+    check: false,
   });
   const fresh = moves.filter(({ stored }) => !stored);
   for (const move of fresh)

@@ -26,27 +26,29 @@ function confirm(question: string, { output }: Cli): Promise<boolean> {
   });
 }
 
-/** Nothing is bound or granted without a yes to a question that names its hosts. */
+/** Nothing is bound or granted without a yes to a question that names its hosts. Gives whether there was one. */
 async function offer(
   { need, status, secret, stored }: Standing,
   agent: string,
   flags: ConnectFlags,
   cli: Cli,
-): Promise<void> {
+): Promise<boolean> {
   if (status === 'connected' && stored) {
-    if (await confirm(`Grant "${secret}", which goes to ${stored.hosts.join(', ')}, to ${agent}?`, cli))
-      await grant(agent, secret, cli);
-    return;
+    if (!(await confirm(`Grant "${secret}", which goes to ${stored.hosts.join(', ')}, to ${agent}?`, cli)))
+      return false;
+    await grant(agent, secret, cli);
+    return true;
   }
-  if (status !== 'missing' || blockerOf(need) || (need.oauth && !need.service)) return;
+  if (status !== 'missing' || blockerOf(need) || (need.oauth && !need.service)) return false;
   const { service, ...binding } = bindingOf(need);
   const hosts = (need.service?.hosts ?? need.namedHosts).join(', ');
   if (!service) tell(cli, `  Only the package vouches for ${hosts}. Give no key that is meant for another service.`);
-  if (!(await confirm(`Connect "${secret}" for ${hosts}, and grant it to ${agent}?`, cli))) return;
+  if (!(await confirm(`Connect "${secret}" for ${hosts}, and grant it to ${agent}?`, cli))) return false;
   const scopes = need.oauth && need.scopes.length > 0 ? { scope: scopesToAsk(need) } : {};
   const own = service ? { service, agent: [agent], check: flags.check, ...scopes } : { ...flags, host: binding.hosts };
   await connectSecret(secret, own, cli, binding);
   tell(cli, paint('green', `Connected ${secret}.`, process.stderr));
+  return true;
 }
 
 export async function connectFrom(path: string, flags: ConnectFlags, cli: Cli): Promise<void> {
@@ -80,12 +82,12 @@ export async function connectFrom(path: string, flags: ConnectFlags, cli: Cli): 
     if (standing.status === 'granted') continue;
     tell(cli, `\n${needText(viewNeed(standing, agent))}`);
     // One key that is mistyped or refused need not end the walk.
-    await offer(standing, agent, flags, cli).catch((error) => {
+    const changed = await offer(standing, agent, flags, cli).catch((error) => {
       if (codeOf(error) === 'cancelled') throw error;
       const { message, fix } = toProblem(error);
       tell(cli, printable(`${message} ${fix}`));
     });
-    standings = await look();
+    if (changed) standings = await look();
   }
 
   const data = { needs: standings.map((standing) => viewNeed(standing, agent)) };

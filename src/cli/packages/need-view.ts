@@ -45,7 +45,7 @@ function notesOn({ need, stored, status }: Standing): string[] {
   const read = need.asks
     .filter(({ value }) => !value || kindOf(value.text) === 'reference')
     .flatMap(({ variables }) => variables?.[0] ?? []);
-  const unset = stored && read.find((name) => !stored.env.includes(name));
+  const unset = stored && read.find((name) => /^\w{1,128}$/.test(name) && !stored.env.includes(name));
   return [
     (!stored || need.claimed) && blockerOf(need),
     swappable && kinds.has('real') && 'A real value is in the file. `standin adopt` moves it into the vault.',
@@ -55,14 +55,14 @@ function notesOn({ need, stored, status }: Standing): string[] {
   ].filter((note) => typeof note === 'string');
 }
 
+/** Every slot that the package would add is shown, or a harmless one could stand in front of another. */
 export function authOf({ service, slots, oauth }: Need): string | undefined {
-  const slot = service?.slots[0] ?? slots[0];
-  return oauth ? 'OAuth' : slot && describeSlot(slot);
+  const shown = service ? (service.slots.length > 0 ? service.slots : slots).slice(0, 1) : slots;
+  return [...(oauth ? ['OAuth'] : []), ...(oauth && service ? [] : shown.map(describeSlot))].join(' or ') || undefined;
 }
 
 export function viewNeed(standing: Standing, agent: string | undefined) {
   const { need, status, stored } = standing;
-
   const command = commandFor(standing, agent);
   return {
     name: need.name,
@@ -111,7 +111,8 @@ export function serviceTable(views: readonly NeedView[]): string {
   const text = (own: string): string => printable(own).replace(/[\\|<>[\]`*]/g, '\\$&');
   const code = (items: readonly string[]): string =>
     items.map((item) => `\`${printable(item).replace(/[`|]/g, '')}\``).join(', ');
-  const styleOf = ({ auth = 'API key' }: NeedView): string => {
+  const styleOf = ({ auth = 'API key' }: NeedView): string => auth.split(' or ').map(slotText).join(' or ');
+  const slotText = (auth: string): string => {
     const [, key] = /^query (.*)/.exec(auth) ?? [];
     if (key) return `${code([key])} query parameter`;
     const header = auth.replace(/:? \{value\}$/, '');

@@ -1,8 +1,7 @@
 import { invalid } from '../../errors.ts';
 import type { Finding } from '../../packages/lint/findings.ts';
 import { RULES } from '../../packages/lint/rules.ts';
-import { VERSION } from '../../version.ts';
-import { columns, type Output, printable } from '../output.ts';
+import { columns, type Output } from '../output.ts';
 
 export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`;
 
@@ -18,19 +17,7 @@ export function findingsText(findings: readonly Finding[]): string {
 }
 
 /** A result that is also a fatal failure. The envelope has the `data` beside the `error`, for CI to read. */
-export function failWith(
-  output: Output,
-  data: object,
-  text: string,
-  [code, message, fix]: Parameters<typeof invalid>,
-): void {
-  process.exitCode = 1;
-  if (output.json) {
-    const metadata = { command: output.command, version: VERSION };
-    const envelope = { ok: false, error: { code, message, fix, retriable: false }, data, metadata };
-    process.stderr.write(`${printable(output.redactor.stringify(envelope))}\n`);
-  } else {
-    output.line(text);
-    output.fail(invalid(code, message, fix));
-  }
+export function failWith(output: Output, data: object, text: string, problem: Parameters<typeof invalid>): void {
+  if (!output.json) output.line(text);
+  process.exitCode = output.fail(invalid(...problem), data);
 }

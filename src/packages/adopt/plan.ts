@@ -6,7 +6,7 @@ import { checkSlotValue } from '../../inject/value-check.ts';
 import { Plaintext } from '../../redact/plaintext.ts';
 import type { Hit } from '../lint/findings.ts';
 import type { Ask, Spot } from '../model.ts';
-import { blockerOf, type Need, namer } from '../needs.ts';
+import { blockerOf, type Need, namer, reachOf } from '../needs.ts';
 import type { TextFile } from '../source/text-file.ts';
 import { meets, type Stored } from '../standing.ts';
 import type { Literal } from '../syntax/tree.ts';
@@ -51,7 +51,8 @@ function reasonToLeave(
   if (kindOf(value.text) === 'dummy') return 'It is a dummy.';
   const blocker = blockerOf(need);
   if (blocker) return blocker;
-  if (rival) return `Its variable is also sent to ${rival.namedHosts.join(', ')}, where its secret would not go.`;
+  if (rival)
+    return `Its variable is also sent to ${rival.namedHosts.slice(0, 3).join(', ')}, where its secret would not go.`;
   if (!fitsService(need, slot)) return 'The catalog does not have its service take a key there.';
   if (need.oauth) return 'Its service takes an OAuth sign-in, and no fixed key.';
   if (slot?.type === 'basic') return 'It is a user and a password in base64. Connect the password with --basic.';
@@ -77,7 +78,13 @@ export function sortValues(needs: readonly Need[]): { candidates: Candidate[]; l
     for (const name of new Set(read.flatMap(({ variables }) => variables?.[0] ?? [])))
       if (!readers.get(name)?.push(need)) readers.set(name, [need]);
   }
-  for (const need of needs) {
+  for (const whole of needs) {
+    // A plugin or skill that only asks for the key adds no host, slot or variable to it.
+    const holders = new Set(
+      whole.asks.filter(({ value }) => kindOf(value?.text ?? '') === 'real').map(({ origin }) => origin),
+    );
+    const need =
+      holders.size > 0 ? { ...whole, ...reachOf(whole.asks.filter(({ origin }) => holders.has(origin))) } : whole;
     const byValue = new Map<string, Ask[]>();
     for (const ask of need.asks) {
       const { value, spot, key } = ask;
@@ -85,7 +92,7 @@ export function sortValues(needs: readonly Need[]): { candidates: Candidate[]; l
       const reason = reasonToLeave(
         need,
         { ...ask, value },
-        readers.get(ask.variables?.[0])?.find((other) => other !== need),
+        readers.get(ask.variables?.[0])?.find((other) => other !== whole),
       );
       if (reason) left.push({ spot, key, reason });
       else if (!byValue.get(value.text)?.push(ask)) byValue.set(value.text, [ask]);

@@ -13,6 +13,9 @@ const GROUPING = /^(\d+|settings|config|default|accounts|auth|webSearch)$/;
 /** What is left of `botToken`, `app_token` or `providerBaseUrl`, which belong to the object that they are in. */
 const NEUTRAL_STEM = /^(|app|channel|user|client|provider|homeserver|websocket|ws)$/;
 
+/** In keys. A path is repeated in everything that is found under it. */
+const LONGEST_PATH = 8;
+
 const ownerOf = (key: string): string => stemOf(key).replace(NEUTRAL_STEM, '');
 
 const labelAt = (path: readonly string[]): string[] =>
@@ -41,7 +44,7 @@ export function readConfig(tree: Tree, contents: Contents, know: Knowledge = () 
         const owner = ownerOf(key);
         // `braveApiKey` is Brave's, whatever object it is in.
         const own = owner ? { optional, labels: [key], ...addresses.get(owner) } : scope;
-        return { ...own, key: inner.join('.') };
+        return { ...own, key: inner.slice(-LONGEST_PATH).join('.') };
       };
       // Comments, and a map from servers to the names of files.
       if (key.startsWith('_') || key === 'mcp_bearer_token_files') continue;

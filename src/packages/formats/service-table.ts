@@ -145,11 +145,9 @@ function fromCommands(file: TextFile): Ask[] {
           ?.findLast((group) => group !== undefined);
       const hosts = hostsIn(flag('host-pattern') ?? '');
       const [name, key, format = '{value}'] = [flag('header-name'), flag('param-name'), flag('value-format')];
-      const slot = name
-        ? validSlot({ type: 'header', name, format })
-        : key
-          ? validSlot({ type: 'query', key })
-          : undefined;
+      // Only a scheme may stand beside the value, since the format is printed in a command.
+      const scheme = /^([\w =-]{0,32})\{value\}$/.exec(format)?.[1];
+      const slot = name ? headerSlot(name, scheme) : key ? validSlot({ type: 'query', key }) : undefined;
       return hosts.length > 0 ? [{ spot: { file, start: index }, labels: [flag('name') ?? ''], hosts, slot }] : [];
     },
   );

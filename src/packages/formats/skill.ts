@@ -1,11 +1,13 @@
-import { servicesAt } from '../../catalog/catalog.ts';
-import { destinationOf, isForPeople } from '../addresses.ts';
+import { SERVICES } from '../../catalog/catalog.ts';
+import { destinationOf, isTemplate } from '../addresses.ts';
 import type { Ask, Contents } from '../model.ts';
-import { namesCredential, obstacleOf, stemOf, VARIABLE_NAME, wordsOf } from '../names.ts';
+import { namesCredential, obstacleOf, stemOf, VARIABLE_NAME } from '../names.ts';
 import { foldersAbove, type TextFile } from '../source/text-file.ts';
 import { headerSlot, validSlot } from './settings.ts';
+import { SkillHosts, URL_IN_TEXT } from './skill-hosts.ts';
 
 const SCRIPT = /\.(sh|bash|zsh|py|[cm]?[jt]s|rb|go|ps1)$/;
+const REFERENCE = /(?<!changelog|lock)\.(md|json|ya?ml|example)$/;
 const TEST = /(^|\/)(tests?|__tests__|examples?|evals?)\/|(^|\/)test_|[._]test\./;
 const TASK_OR_CONTEXT = /(^|\/)(tasks|context)\/.*\.md$/;
 
@@ -17,14 +19,13 @@ const USE = new RegExp(
 );
 /** A script's copy of another variable. */
 const COPY = new RegExp(String.raw`^[ \t]{0,32}(?:local |readonly |export )?${NAME}=["']?\$(?!\{?\1\b|\()`, 'gm');
-const URL_IN_TEXT = /https:\/\/[\w.${}<>:-]{3,256}(?:\/[^\s"'`)]{0,512})?/g;
 /** A call with its continued lines. */
 const CURL = /\bcurl (?:\\\r?\n|[^\n]){1,2000}/g;
 
 const FRONTMATTER = /^\uFEFF?\s{0,16}---[ \t]*\r?\n[\s\S]{0,16384}?\n---/;
-const AUTH_HEADER = /["'](authorization|x-api-key)["':]/i;
-const EVERY_HOST = '*';
-const MAX_LIKELY_HOSTS = 4;
+const AUTH_HEADER = /\b(authorization\W{1,8}(bearer|token)|x-api-?key)\b|["']authorization["':]|\bbearer token\b/i;
+const KNOWN_VARIABLES = new Set([...SERVICES.values()].flatMap(({ env }) => env));
+const MAX_VARIABLES = 200;
 
 interface Call extends Pick<Ask, 'spot' | 'hosts' | 'slot'> {
   /** Absent where an example has a dummy in the key's place. */
@@ -40,35 +41,13 @@ function* callsIn(file: TextFile): Generator<Call> {
       /(["']: ?["']|=["']?)$/.test(command.slice(0, index).slice(-5));
     const [target = ''] = Array.from(command.matchAll(URL_IN_TEXT)).find((url) => !isData(url)) ?? [];
     const { hosts } = destinationOf(target);
-    if (!hosts) continue;
+    if (!hosts || hosts.some((host) => isTemplate(host) && !host.startsWith('*'))) continue;
     const call = { spot: { file, start }, hosts };
     for (const [, name = '', scheme, variable] of command.matchAll(HEADER))
       if (namesCredential(variable ?? name)) yield { ...call, variable, slot: headerSlot(name, scheme) };
     for (const [, key = '', variable = ''] of target.matchAll(/[?&]([\w-]{1,64})=\$\{?(\w+)/g))
       if (namesCredential(variable)) yield { ...call, variable, slot: validSlot({ type: 'query', key }) };
   }
-}
-
-/** `LUMAAI_API_KEY` is for `lumalabs.ai`. */
-const startOf = (name: string): string => `${name.slice(0, 4)}*`;
-
-/** The API hosts that files name, under the stems they resemble: `places.googleapis.com` under `googleplaces`. */
-function apiHostsIn(files: readonly TextFile[]): Map<string, Set<string>> {
-  const byStem = new Map<string, Set<string>>();
-  const urls = new Set(files.flatMap(({ text }) => text.match(URL_IN_TEXT) ?? []));
-  for (const url of urls) {
-    const isApi = /^https:\/\/(mcp\.|[^/]*(api|apis)[.-]|[^/]*\/(api\/\w|v\d|graphql|rest\/))/.test(url);
-    const [host] = isApi && !/\/(docs?|reference|settings|auth)\b/.test(url) ? (destinationOf(url).hosts ?? []) : [];
-    if (!host || isForPeople(host) || /(^|\.)example\./.test(host)) continue;
-    const [suffix, site = '', part = ''] = host
-      .replace(/:\d+$|-/g, '')
-      .split('.')
-      .reverse();
-    const start = servicesAt(host).length > 0 ? [] : [startOf(site)];
-    for (const stem of [site, site + suffix, site.replace(/apis?$/, '') + part, ...start, EVERY_HOST])
-      byStem.set(stem, (byStem.get(stem) ?? new Set()).add(host));
-  }
-  return byStem;
 }
 
 /** How sure it is that a skill needs a variable, from least to most. */
@@ -99,54 +78,61 @@ function usesIn(files: readonly TextFile[]): Map<string, Use> {
   return uses;
 }
 
-/** `files` are one skill's, or else one task. They are only ever read as text. */
-function readUses(files: readonly TextFile[], contents: Contents): void {
-  const uses = [...usesIn(files)];
+/** `files` are one skill's, or else one task. Its `references` say where keys go, but not which ones it needs. */
+function readUses(files: readonly TextFile[], references: readonly TextFile[], contents: Contents): void {
+  const all = [...files, ...references];
   const calls = new Map<string | undefined, Map<string, Call>>();
   for (const call of files.flatMap((file) => [...callsIn(file)]))
     calls.set(call.variable, (calls.get(call.variable) ?? new Map()).set(`${call.hosts}`, call));
-  const asked = contents.asks.length;
-  const signsIn = files.find(({ name, text }) => SCRIPT.test(name) && AUTH_HEADER.test(text));
-  const apiHosts = uses.length > 0 || signsIn ? apiHostsIn(files) : new Map<string, Set<string>>();
+  // `$TOKEN` in an example is nobody's in particular.
+  const uses = [...usesIn(files)].filter(
+    ([key, { evidence }]) => stemOf(key) !== '' || evidence === EVIDENCE.declared || calls.has(key),
+  );
+  const signsIn = uses.length > 0 ? undefined : all.find(({ text }) => AUTH_HEADER.test(text));
+  const hostless = uses.filter(([key]) => !calls.has(key) && !KNOWN_VARIABLES.has(key));
+  // A list of so many variables is no one skill's needs, and each would be compared with each host.
+  const guessing = (signsIn || hostless.length > 0) && uses.length <= MAX_VARIABLES;
+  const guess = new SkillHosts(
+    guessing ? all : [],
+    uses.map(([key]) => key),
+  );
+  // The site that is left over goes to the key that is left over, if one stands out.
+  const [first, second] = hostless
+    .filter(([key]) => !obstacleOf(key) && guess.like(key).length === 0)
+    .sort(([, a], [, b]) => b.evidence - a.evidence);
+  const leftOver = first && first[1].evidence > (second?.[1].evidence ?? -1) ? first[0] : undefined;
+
   const declares = uses.some(([, { evidence }]) => evidence === EVIDENCE.declared);
-  const [host, ...others] = apiHosts.get(EVERY_HOST) ?? [];
-  const onePair = host && others.length === 0 && uses.filter(([name]) => stemOf(name) !== '').length <= 1;
-  // A known service's URL is in too many examples to say whose an unknown key is.
-  const onlyHost = onePair && servicesAt(host).length === 0 ? new Set([host]) : undefined;
   for (const [key, { spot, evidence }] of uses) {
     const called = [...(calls.get(key)?.values() ?? [])];
-    // `$TOKEN` in an example is nobody's in particular.
-    if (stemOf(key) === '' && evidence !== EVIDENCE.declared && called.length === 0) continue;
-    const alike =
-      apiHosts.get(stemOf(key)) ??
-      apiHosts.get(wordsOf(key)[0] as string) ??
-      apiHosts.get(startOf(stemOf(key))) ??
-      onlyHost;
     const optional = declares ? evidence !== EVIDENCE.declared : evidence === EVIDENCE.mentioned && called.length === 0;
     const ask = { spot, key, variables: [key], optional, obstacle: obstacleOf(key) };
-    if (called.length === 0)
-      contents.ask({ ...ask, likelyHosts: alike && alike.size <= MAX_LIKELY_HOSTS ? [...alike] : undefined });
+    const likely = key === leftOver ? guess.rest : guess.like(key);
+    if (called.length === 0) contents.ask({ ...ask, likelyHosts: likely.length > 0 ? likely : undefined });
     for (const { hosts, slot } of called) contents.ask({ ...ask, hosts, slot });
   }
+  if (uses.length > 0) return;
   // With no variable to go by, the examples still show who wants a key.
-  if (contents.asks.length === asked)
-    for (const { spot, hosts, slot } of [...calls.values()].flatMap((byHost) => [...byHost.values()]))
-      contents.ask({ spot, key: 'curl', hosts, slot, optional: true });
-  if (contents.asks.length === asked && signsIn && onlyHost) {
+  const examples = [...calls.values()].flatMap((byHost) => [...byHost.values()]);
+  for (const { spot, hosts, slot } of examples) contents.ask({ spot, key: 'curl', hosts, slot, optional: true });
+  if (signsIn && guess.rest.length > 0 && !examples.some(({ hosts = [] }) => guess.rest.includes(`${hosts}`))) {
     const spot = { file: signsIn, start: signsIn.text.search(AUTH_HEADER) };
-    contents.ask({ spot, key: 'header', likelyHosts: [...onlyHost], optional: true });
+    contents.ask({ spot, key: 'header', likelyHosts: guess.rest, optional: true });
   }
 }
 
-/** Skills with their scripts, and a template's tasks and context. */
+/** Skills with their scripts, and a template's tasks and context. They are only ever read as text. */
 export function readSkills(files: readonly TextFile[], contents: Contents): void {
-  const skills = new Map(files.filter(({ name }) => name === 'skill.md').map((file) => [file.folder, [file]]));
+  const skills = new Map<string, { own: TextFile[]; references: TextFile[] }>();
+  for (const file of files) if (file.name === 'skill.md') skills.set(file.folder, { own: [file], references: [] });
   for (const file of files) {
-    if (SCRIPT.test(file.name)) {
-      const root = foldersAbove(file.folder).find((folder) => skills.has(folder));
-      if (root !== undefined && !TEST.test(file.path.slice(root.length))) skills.get(root)?.push(file);
-    } else if (file.name !== 'skill.md' && TASK_OR_CONTEXT.test(file.path)) readUses([file], contents);
+    if (file.name === 'skill.md') continue;
+    const root = foldersAbove(file.folder).find((folder) => skills.has(folder));
+    const skill = root === undefined || TEST.test(file.path.slice(root.length)) ? undefined : skills.get(root);
+    if (TASK_OR_CONTEXT.test(file.path)) readUses([file], [], contents);
+    else if (SCRIPT.test(file.name)) skill?.own.push(file);
+    else if (REFERENCE.test(file.name)) skill?.references.push(file);
   }
-  for (const skill of skills.values()) readUses(skill, contents);
+  for (const { own, references } of skills.values()) readUses(own, references, contents);
   if (skills.size > 0) contents.formats.add('skill');
 }

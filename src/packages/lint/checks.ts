@@ -4,9 +4,10 @@ import type { Contents, Setting } from '../model.ts';
 import { namesCredential } from '../names.ts';
 import { LIMITS, tooLarge } from '../source/entry.ts';
 import type { TextFile } from '../source/text-file.ts';
-import { type Literal, partOf } from '../syntax/tree.ts';
+import { type Literal, LONGEST_NAME, partOf } from '../syntax/tree.ts';
 import { hasOwnShape, isRealToken, kindOf, looksRandom, schemeLength, TOKEN_FORMATS, tokensIn } from '../values.ts';
 import type { Hit } from './findings.ts';
+import { checkRegistry } from './registry.ts';
 import { NANOCLAW } from './rules.ts';
 
 /** `API_KEY="…"`, `token: …` and `--token …`, in any language. The name is then read backwards from here. */
@@ -70,7 +71,8 @@ function checkSetting({ key, value: written, server }: Setting, strict: boolean)
     const isLiteral = (kind === 'real' && !/^\w+:\/\//.test(value)) || (server && kind === 'dummy');
     if (server === 'plugin' || isLiteral) return warn(`${key} names a credential, and is not exactly "placeholder".`);
   }
-  if (registry && NANOCLAW.keyParts.test(key))
+  // The part of a name that was cut off could be anything.
+  if (registry && (NANOCLAW.keyParts.test(key) || key.length >= LONGEST_NAME))
     return warn(`NanoClaw takes ${key} for a credential, and it is not exactly "placeholder".`);
   return undefined;
 }
@@ -99,6 +101,7 @@ export function checkPackage({ source, settings, urls, remarks }: Contents, stri
     ...hits.filter(({ rule }) => rule === 'known-format'),
     ...hits.filter(({ rule }) => rule !== 'known-format'),
     ...urls.flatMap((url) => checkUrl(url) ?? []),
+    ...(strict ? checkRegistry(source) : []),
     ...remarks.map(({ rule, spot, detail }) => ({
       rule,
       spot,

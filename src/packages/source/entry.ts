@@ -5,6 +5,7 @@ const MIB = 1024 * 1024;
 export const LIMITS = {
   entries: 50_000,
   depth: 64,
+  pathLength: 1024,
   fileBytes: 8 * MIB,
   totalBytes: 256 * MIB,
   /** Of a zip's unpacked size to its own. */
@@ -28,8 +29,9 @@ export interface Entry {
 
 export interface Listing {
   readonly entries: readonly Entry[];
-  /** Folders that were not entered. */
+  /** Folders that were not entered, and what is no file. */
   readonly skipped: readonly string[];
+  readonly links: readonly string[];
 }
 
 /** Made by tools, and no part of what an author ships. */
@@ -40,5 +42,10 @@ export const tooLarge = (cause: string): StandinError =>
 
 export const unsafe = (cause: string): StandinError =>
   invalid('package_unsafe', `The package is refused: ${cause}.`, 'Remove that entry, or name one file in the package.');
+
+export function checkPath(path: string): void {
+  if (path.length > LIMITS.pathLength) throw tooLarge(`it has a path of over ${LIMITS.pathLength} characters`);
+  if (path.split('/').length > LIMITS.depth) throw tooLarge(`its folders are over ${LIMITS.depth} deep`);
+}
 
 export const inMebibytes = (bytes: number): string => `${bytes / MIB} MiB`;

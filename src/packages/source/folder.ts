@@ -10,7 +10,7 @@ import {
   statSync,
 } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { type Entry, isToolFolder, LIMITS, type Listing, tooLarge, unsafe } from './entry.ts';
+import { checkPath, type Entry, isToolFolder, LIMITS, type Listing, tooLarge, unsafe } from './entry.ts';
 
 /** The flags are for a file that was swapped for a link or a pipe after it was listed. */
 function readStart(location: string, bytes: number): Buffer {
@@ -41,25 +41,29 @@ function targetOf(link: string, path: string, root: string): string | undefined 
 export function listFolder(root: string): Listing {
   const entries: Entry[] = [];
   const skipped: string[] = [];
+  const links: string[] = [];
   let seen = 0;
-  const visit = (prefix: string, depth: number): void => {
-    if (depth > LIMITS.depth) throw tooLarge(`its folders are over ${LIMITS.depth} deep`);
+  const visit = (prefix: string): void => {
     const folder = opendirSync(join(root, prefix));
     try {
       for (let item = folder.readSync(); item; item = folder.readSync()) {
         if (++seen > LIMITS.entries) throw tooLarge(`it has over ${LIMITS.entries} entries`);
         const path = prefix + item.name;
+        checkPath(path);
+        if (item.isSymbolicLink()) links.push(path);
         if (!item.isFile() && isToolFolder(item.name)) skipped.push(path);
-        else if (item.isDirectory()) visit(`${path}/`, depth + 1);
+        else if (item.isDirectory()) visit(`${path}/`);
         else {
           const location = item.isSymbolicLink() ? targetOf(join(root, path), path, root) : join(root, path);
-          if (location) entries.push(...fileEntry(path, location));
+          const [entry] = location ? fileEntry(path, location) : [];
+          if (entry) entries.push(entry);
+          else if (!item.isSymbolicLink()) skipped.push(path);
         }
       }
     } finally {
       folder.closeSync();
     }
   };
-  visit('', 0);
-  return { entries, skipped };
+  visit('');
+  return { entries, skipped, links };
 }

@@ -1,7 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
-import { posix } from 'node:path';
+import { posix, win32 } from 'node:path';
 import yauzl from 'yauzl';
-import { type Entry, inMebibytes, isToolFolder, LIMITS, type Listing, tooLarge, unsafe } from './entry.ts';
+import { checkPath, type Entry, inMebibytes, isToolFolder, LIMITS, type Listing, tooLarge, unsafe } from './entry.ts';
+import { foldersAbove } from './text-file.ts';
 
 /** Below this, a high ratio is only a repetitive file. */
 const HARMLESS_BYTES = 1024 * 1024;
@@ -34,16 +35,21 @@ export async function listZip(location: string): Promise<Listing> {
   const links = new Map<string, string>();
   const skipped = new Set<string>();
   let total = 0;
+  const count = (size: number): void => {
+    total += size;
+    if (total > LIMITS.totalBytes) throw tooLarge(`it unpacks to over ${inMebibytes(LIMITS.totalBytes)}`);
+  };
   for await (const entry of zip.eachEntry()) {
     const path = posix.normalize(entry.fileName);
     const parts = path.split('/');
     const size = entry.uncompressedSize;
-    total += size;
-    if (parts.length > LIMITS.depth) throw tooLarge(`its folders are over ${LIMITS.depth} deep`);
+    checkPath(path);
     // The sum is checked too, since entries can share their bytes.
-    if (isBomb(size, entry.compressedSize) || isBomb(total, packed))
+    if (isBomb(size, entry.compressedSize) || isBomb(total + size, packed))
       throw unsafe(`${path} unpacks to over ${LIMITS.ratio} times its size, as a zip bomb does`);
-    if (total > LIMITS.totalBytes) throw tooLarge(`it unpacks to over ${inMebibytes(LIMITS.totalBytes)}`);
+    count(size);
+    // Empty blocks unpack to nothing, and take time for each entry that shares them.
+    if (entry.compressedSize > 2 * size + 1024) throw unsafe(`${path} is padded, as a zip bomb is`);
     if (entry.isEncrypted()) throw unsafe(`${path} is encrypted`);
     if (entries.has(path) || links.has(path)) throw unsafe(`${path} is in it twice, and tools differ on which counts`);
     const tool = parts.slice(0, -1).findIndex(isToolFolder);
@@ -51,11 +57,22 @@ export async function listZip(location: string): Promise<Listing> {
     else if (isLink(entry)) links.set(path, (await readStart(zip, entry, LONGEST_LINK)).toString());
     else if (!path.endsWith('/')) entries.set(path, { path, size, read: (bytes) => readStart(zip, entry, bytes) });
   }
+  // Past a link to a folder, a path no longer shows where it leads: with `up -> ..`, `a/up/../b` is outside.
+  const linked = new Set(Array.from(links.keys(), (path) => `${path.replace(/\/$/, '').toLowerCase()}/`));
+  for (const path of links.size > 0 ? [...entries.keys(), ...links.keys()] : [])
+    if (foldersAbove(path.toLowerCase()).some((folder) => linked.has(folder)))
+      throw unsafe(`${path} lies behind a link`);
   for (const [path, text] of links) {
     const target = posix.join(posix.dirname(path), text);
-    if (posix.isAbsolute(text) || target.split('/')[0] === '..') throw unsafe(`${path} is a link that leaves it`);
+    const turnsBack = text
+      .replace(/^(\.{1,2}(\/|$))+/, '')
+      .split(/[/\\]/)
+      .includes('..');
+    if (turnsBack || win32.isAbsolute(text) || target.split('/')[0] === '..')
+      throw unsafe(`${path} is a link that leaves it`);
     const entry = entries.get(target);
+    count(entry?.size ?? 0);
     if (entry) entries.set(path, { ...entry, path });
   }
-  return { entries: [...entries.values()], skipped: [...skipped] };
+  return { entries: [...entries.values()], skipped: [...skipped], links: [...links.keys()] };
 }

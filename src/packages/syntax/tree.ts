@@ -29,8 +29,10 @@ export class SyntaxFault extends Error {
   }
 }
 
+export const LONGEST_NAME = 256;
+
 /** A name is repeated in everything that is found under it. */
-export const shortened = (name: string): string => name.slice(0, 256);
+export const shortened = (name: string): string => name.slice(0, LONGEST_NAME);
 
 const indexes = new WeakMap<Tree, Map<string, Tree>>();
 

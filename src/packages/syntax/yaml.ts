@@ -4,6 +4,9 @@ import { MAX_NESTING, SyntaxFault, shortened, type Tree } from './tree.ts';
 
 const MAX_YAML_LENGTH = 256 * 1024;
 
+/** A key may itself be a map, whose text would double with each level. */
+const nameOf = (key: unknown): string => (isScalar(key) ? shortened(`${key.value}`) : '');
+
 /** Aliases are not followed, so none can multiply the work. What they point to is read where it is written. */
 function toTree(node: unknown, file: TextFile, depth: number): Tree {
   const [start = 0, end = 0] = (isNode(node) && node.range) || [];
@@ -11,7 +14,7 @@ function toTree(node: unknown, file: TextFile, depth: number): Tree {
   const bare = { file, start, end: undefined, text: '', entries: [] };
   const child = (value: unknown): Tree => toTree(value, file, depth + 1);
   if (isMap(node))
-    return { ...bare, kind: 'map', entries: node.items.map(({ key, value }) => [shortened(`${key}`), child(value)]) };
+    return { ...bare, kind: 'map', entries: node.items.map(({ key, value }) => [nameOf(key), child(value)]) };
   if (isSeq(node))
     return { ...bare, kind: 'list', entries: node.items.map((item, index) => [`${index}`, child(item)]) };
   if (!isScalar(node) || typeof node.value !== 'string')
