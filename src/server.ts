@@ -5,6 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { setFlagsFromString } from 'node:v8';
 import { urlOf } from './addresses.ts';
 import { createAdminServer } from './admin/http.ts';
+import { dashboardUrlOf } from './admin/own-origin.ts';
 import { storeOnThread } from './audit/store-thread.ts';
 import { enforceRetention } from './audit/upkeep.ts';
 import { Core } from './core.ts';
@@ -92,7 +93,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       limits,
       issue,
       dialer: core.dialer(),
-      dashboardUrl: (): string => serving.adminUrl,
+      dashboardUrl: (): string => dashboardUrlOf(core.vault.state) ?? serving.adminUrl,
     });
     core.onChange = proxy.refresh;
 

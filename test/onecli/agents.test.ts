@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { get } from 'node:http';
 import { expect, test } from 'vitest';
 import { readReply, withPlaceholder } from '../support/agent.ts';
 import { newKey } from '../support/fixtures.ts';
@@ -155,4 +157,19 @@ test('a refusal links to the page that mends it, for any agent', async () => {
     secret_url: page,
     manage_url: page,
   });
+});
+
+test('behind TLS, links and approvals use the address that the operator named', async () => {
+  const { admin, adminUrl, settings, spawn } = await gateway();
+  const url = 'https://standin.acme.test';
+  await admin('dashboard.set-url', { url });
+  const { text } = await (await spawn()).request('https://other.test/', withPlaceholder);
+  expect(JSON.parse(text).connect_url).toBe(`${url}/#/connect?host=other.test&agent=main`);
+
+  const gatewayUrl = async (Host) => {
+    const headers = { Host, Authorization: `Bearer ${settings.ONECLI_API_KEY}` };
+    const [response] = await once(get(`${adminUrl}/v1/gateway-url`, { headers }), 'response');
+    return JSON.parse((await readReply(response)).text).url;
+  };
+  expect([await gatewayUrl('standin.acme.test'), await gatewayUrl('other.test')]).toEqual([url, adminUrl]);
 });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { urlOf } from '../../addresses.ts';
 import { findServed } from '../../admin/operations/onecli.ts';
+import { dashboardUrlOf } from '../../admin/own-origin.ts';
 import type { Approval } from '../../approvals/approval.ts';
 import { StandinError } from '../../errors.ts';
 import type { Agent } from '../../vault/model.ts';
@@ -60,7 +61,9 @@ async function pending({ visit, call, state }: Asked) {
 
 export const APPROVAL_ENDPOINTS: Endpoints = {
   /** The SDK sends its key there, so it is an address of this port's, whatever a header says. */
-  'GET /gateway-url': ({ visit: { request } }) => {
+  'GET /gateway-url': ({ visit: { request }, state }) => {
+    const front = dashboardUrlOf(state());
+    if (front && new URL(front).host === request.headers.host) return ok({ url: front });
     const { localAddress = '', localPort = 0 } = request.socket;
     return ok({ url: urlOf({ host: localAddress.replace(/^::ffff:/, ''), port: localPort }) });
   },
