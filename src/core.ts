@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { beginChange } from './audit/admin-change.ts';
 import { Audit } from './audit/audit.ts';
 import type { Entry } from './audit/record.ts';
@@ -9,6 +8,7 @@ import type { Home } from './home.ts';
 import type { Log } from './log.ts';
 import type { Dialer } from './proxy/upstream/dialer.ts';
 import type { Redactor } from './redact/redactor.ts';
+import type { Shared } from './replicas/shared.ts';
 import { ensureAuthority, trustedCertificates } from './tls/authorities.ts';
 import { Turnstile } from './turnstile.ts';
 import type { Change, Secret, State } from './vault/model.ts';
@@ -21,7 +21,7 @@ export interface CoreOptions {
   readonly log: Log;
   /** Asked when one is first needed. */
   readonly makeDialer: (core: Core) => Dialer;
-  readonly openAuditStore: (file: string) => AuditStore;
+  readonly openAuditStore: () => AuditStore;
 }
 
 /** What an admin operation wants done. `target` says in words what it is done to, for the audit trail. */
@@ -43,6 +43,8 @@ export class Core {
     readonly vault: Vault,
     readonly audit: Audit,
     readonly redactor: Redactor,
+    /** Absent on a single machine. */
+    readonly shared: Shared | undefined,
     { log, makeDialer }: CoreOptions,
   ) {
     let dialer: Dialer | undefined;
@@ -55,19 +57,28 @@ export class Core {
         const old = secret.get(name);
         return { target: name, changes: old ? [{ kind: 'secret', put: edit(old) }] : [] };
       });
-    this.keeper = new Keeper({ vault, redactor, log, dialer: this.dialer, amend, changed: () => this.onChange() });
+    const changed = (): void => this.onChange();
+    this.keeper = new Keeper({ vault, redactor, log, dialer: this.dialer, amend, changed, peers: shared?.renewals });
+    vault.onCatchUp = (changes) => {
+      for (const change of changes) if (change.kind === 'secret' && 'put' in change) this.keeper.notice(change.put);
+      changed();
+    };
   }
 
   static async open(options: CoreOptions): Promise<Core> {
     const { home, env, redactor, log, openAuditStore } = options;
     const vault = await Vault.open(home, env, redactor);
+    let shared: Shared | undefined;
     try {
+      if (home.databaseUrl !== undefined)
+        shared = await (await import('./replicas/shared.ts')).openShared(home.databaseUrl, home, vault);
       await ensureAuthority(vault);
       const { secret, agent, adminToken } = vault.state;
       const keys = { keys: vault.auditKeys, vaultIsUsed: secret.size + agent.size + adminToken.size > 0 };
-      const audit = await Audit.open(home.folder, openAuditStore(join(home.folder, 'audit.db')), redactor, log, keys);
-      return new Core(home, vault, audit, redactor, options);
+      const audit = await Audit.open(home, openAuditStore(), redactor, log, keys);
+      return new Core(home, vault, audit, redactor, shared, options);
     } catch (error) {
+      await shared?.db.destroy();
       await vault.close();
       throw error;
     }
@@ -81,16 +92,21 @@ export class Core {
   /** The only way state changes: one change at a time, each on the latest state, and on record before it is made. */
   change<Made extends Proposal>(actor: string, action: string, propose: (state: State) => Made): Promise<Made> {
     return this.#oneAtATime.run('', async () => {
-      const proposal = propose(this.vault.state);
-      if (proposal.changes.length === 0) return proposal;
-      this.vault.learn(proposal.changes);
-      const id = await this.record({ kind: 'admin', actor, action, target: proposal.target });
+      let proposal!: Made;
+      let id: number | undefined;
       try {
-        await this.vault.commit(proposal.changes);
+        await this.vault.commit(async (state) => {
+          proposal = propose(state);
+          const { changes, target } = proposal;
+          this.vault.learn(changes);
+          if (changes.length > 0) id = await this.record({ kind: 'admin', actor, action, target });
+          return changes;
+        });
       } catch (error) {
-        this.audit.end(id, { outcome: 'failed', reason: messageOf(error) });
+        if (id !== undefined) this.audit.end(id, { outcome: 'failed', reason: messageOf(error) });
         throw error;
       }
+      if (id === undefined) return proposal;
       this.audit.end(id, { outcome: 'changed' });
       this.onChange();
       return proposal;
@@ -105,6 +121,7 @@ export class Core {
   async close(): Promise<void> {
     await this.keeper.settle();
     await this.#oneAtATime.run('', () => this.vault.close());
+    await this.shared?.db.destroy();
     await this.audit.close();
   }
 }

@@ -9,12 +9,15 @@ export interface Home {
   readonly keyFile: string;
   /** `STANDIN_HOME` promises that all state is in one folder, so it rules the keychain out. */
   readonly mayUseKeychain: boolean;
+  /** Of the database that holds the vault and the audit trail in the folder's stead. It has a password: never show it. */
+  readonly databaseUrl?: string | undefined;
 }
 
 export function findHome(env: NodeJS.ProcessEnv): Home {
+  const databaseUrl = env.STANDIN_DATABASE_URL;
   if (env.STANDIN_HOME) {
     const folder = resolve(env.STANDIN_HOME);
-    return { folder, keyFile: join(folder, 'master.key'), mayUseKeychain: false };
+    return { folder, keyFile: join(folder, 'master.key'), mayUseKeychain: false, databaseUrl };
   }
   const user = env.HOME || homedir();
   // Apart, so that a copy of the data folder does not carry its own key.
@@ -22,8 +25,13 @@ export function findHome(env: NodeJS.ProcessEnv): Home {
     folder: join(env.XDG_DATA_HOME || join(user, '.local', 'share'), 'standin'),
     keyFile: join(env.XDG_CONFIG_HOME || join(user, '.config'), 'standin', 'master.key'),
     mayUseKeychain: true,
+    databaseUrl,
   };
 }
+
+/** What a process keeps for itself. A replica's is apart, so that the same home's SQLite trail is never mixed with the shared one. */
+export const ownFolder = ({ folder, databaseUrl }: Home): string =>
+  databaseUrl === undefined ? folder : join(folder, 'replica');
 
 export function makePrivateFolder(folder: string): void {
   mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -84,7 +84,13 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     const companyProxy = CompanyProxy.from(env);
     if (companyProxy) log.info(`Requests leave through the upstream proxy ${formatHost(companyProxy.endpoint, null)}.`);
     const issue = await vaultIssuer(core.vault);
+    const replica =
+      core.shared && (await (await import('./replicas/replica.ts')).Replica.start(core.shared.db, core, log));
+    undo.push(() => replica?.stop());
     const proxy = createProxy({
+      counter: replica?.counter,
+      approvals: replica?.approvals,
+      embargo: replica?.embargo,
       vault: core.vault,
       keeper: core.keeper,
       audit: core.audit,

@@ -45,7 +45,7 @@ export async function fill(env: NodeJS.ProcessEnv, records: number): Promise<{ c
     redactor,
     log: createLog(redactor, 'error', process.stderr),
     makeDialer: () => createDialer(env, redactor, { ownCas: () => [] }),
-    openAuditStore: (file) => new SqlAuditStore(file),
+    openAuditStore: () => new SqlAuditStore(),
   });
   const realNow = Date.now;
   const start = realNow() - SPAN_MS;

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { invalid, messageOf } from '../errors.ts';
 import type { Home } from '../home.ts';
 import { KEY_BYTES } from '../vault/cipher.ts';
-import { requireVault, vaultFile, withKeyLock, withVaultFile } from '../vault/files.ts';
+import { requireVault, vaultPlace, withKeyLock, withVaultAt } from '../vault/files.ts';
 import { addNewerKey, dropOlderKey, sortCopies } from '../vault/key-change.ts';
 import {
   decodeMasterKey,
@@ -33,11 +33,11 @@ export async function rotateMasterKey(
   askKey: () => Promise<string>,
 ): Promise<KeyRotation> {
   const home = localHome(env);
-  requireVault(home);
+  await requireVault(home);
   const variable = keyVariable(env);
   const rotate = async (): Promise<KeyRotation> => {
     const older = await obtainMasterKey(home, env, false);
-    await withVaultFile(vaultFile(home), (db) => Records.unlock(db, older));
+    await withVaultAt(vaultPlace(home), (db) => Records.unlock(db, older));
     const rotation = { dryRun, source: older.source, variable, ...(await sortCopies(home, older)) };
     if (dryRun) return rotation;
 
@@ -46,6 +46,8 @@ export async function rotateMasterKey(
       await addNewerKey(home, older, newer);
       if (!variable) await store(home, newer);
       await dropOlderKey(home, newer);
+      // The key lock is one home's. A command on another machine may have put its own key in this one's place.
+      await withVaultAt(vaultPlace(home), (db) => Records.unlock(db, newer));
     };
     const envAfter = { ...env, STANDIN_MASTER_KEY: newer.bytes.toString('base64'), STANDIN_MASTER_KEY_FILE: undefined };
     await onRecord(env, { action: 'key.rotate', target: `the master key in ${older.source}` }, change, envAfter);

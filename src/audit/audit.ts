@@ -1,12 +1,14 @@
 import { join } from 'node:path';
 import { messageOf, type Problem } from '../errors.ts';
+import { type Home, ownFolder } from '../home.ts';
 import type { Log } from '../log.ts';
 import type { Redactor } from '../redact/redactor.ts';
+import { placeOf } from '../store/place.ts';
 import { Turnstile } from '../turnstile.ts';
 import type { TrailKeys } from './head.ts';
 import { Journal, type Written } from './journal.ts';
 import { LineWriter } from './line-writer.ts';
-import { type AuditRecord, type Entry, type Result, WRITER, WRITERS } from './record.ts';
+import { type AuditRecord, type Entry, type Result, WRITERS } from './record.ts';
 import { RefusalMeter } from './refusal-meter.ts';
 import type { AuditFilter } from './search.ts';
 import type { AuditStore } from './store.ts';
@@ -24,6 +26,8 @@ export class Audit {
   readonly #oneAtATime = new Turnstile(1);
   #timer: NodeJS.Timeout | undefined;
   #lastId = 0;
+  #writer = 0;
+  #isTicking = false;
 
   private constructor(journal: Journal, store: AuditStore, redactor: Redactor, log: Log) {
     this.#journal = journal;
@@ -33,17 +37,18 @@ export class Audit {
   }
 
   /** Without `keys`, as when the vault does not open, records stay in the journal until the next opening. */
-  static async open(folder: string, store: AuditStore, redactor: Redactor, log: Log, keys?: TrailKeys): Promise<Audit> {
+  static async open(home: Home, store: AuditStore, redactor: Redactor, log: Log, keys?: TrailKeys): Promise<Audit> {
+    const folder = ownFolder(home);
     const audit = new Audit(new Journal(join(folder, 'journal')), store, redactor, log);
     try {
       const segments = audit.#journal.finished.splice(0);
-      await store.open({ keys, segments });
-      audit.#lastId = await store.recover(segments);
+      await store.open({ place: placeOf(home, 'audit.db'), folder, keys, segments });
+      ({ lastId: audit.#lastId, writer: audit.#writer } = await store.recover(segments));
     } catch (error) {
       await audit.close().catch(() => {});
       throw error;
     }
-    audit.#timer = setInterval(() => audit.settle(), INGEST_EVERY_MS).unref();
+    audit.#timer = setInterval(() => audit.#tick(home.databaseUrl !== undefined), INGEST_EVERY_MS).unref();
     return audit;
   }
 
@@ -115,15 +120,30 @@ export class Audit {
 
   async close(): Promise<void> {
     clearInterval(this.#timer);
+    this.#timer = undefined;
     this.#summarize();
     this.#journal.close();
     await this.#ingest().catch((error) => this.#warn(error));
     await this.ask((store) => store.close());
   }
 
+  /** A database that does not answer takes longer than a tick to say so, and ticks must not pile up behind it. */
+  async #tick(isShared: boolean): Promise<void> {
+    if (this.#isTicking) return;
+    this.#isTicking = true;
+    try {
+      await this.#catchUp();
+      // Not once it is closing, when the writer may have left already.
+      if (isShared && this.#timer) this.#writer = await this.ask((store) => store.attend());
+    } catch (error) {
+      this.#warn(error);
+    }
+    this.#isTicking = false;
+  }
+
   /** Microseconds, and always rising, so that ids sort records even when the clock steps back. */
   #nextId(time: number): number {
-    this.#lastId = Math.ceil(Math.max(this.#lastId + 1 - WRITER, time * 1000) / WRITERS) * WRITERS + WRITER;
+    this.#lastId = Math.ceil(Math.max(this.#lastId + 1 - this.#writer, time * 1000) / WRITERS) * WRITERS + this.#writer;
     return this.#lastId;
   }
 

@@ -106,19 +106,16 @@ export const about = (id: number, problem: Finding['problem'], what: string): Fi
   message: `Record ${formatId(id)} ${what}.`,
 });
 
-/** Makes and reads one writer's links. */
+/** Makes and reads links. */
 export class Sealer {
   readonly #key: Buffer;
 
-  constructor(
-    key: Buffer,
-    readonly writer: number,
-  ) {
+  constructor(key: Buffer) {
     this.#key = key;
   }
 
   mac(place: readonly unknown[], text: string): string {
-    return authenticate(this.#key, JSON.stringify([this.writer, ...place]) + text).toString('hex', 0, 24);
+    return authenticate(this.#key, JSON.stringify(place) + text).toString('hex', 0, 24);
   }
 
   seal(lane: string, tip: Mark, number: number, items: readonly Item[]): { row: LinkRow; tip: Mark } {
@@ -130,10 +127,10 @@ export class Sealer {
     };
     const body = JSON.stringify({ previous: tip.mac, ...sums, ...contents });
     const mac = this.mac([lane, number], body);
-    return { row: { writer: this.writer, number, lane, body, mac }, tip: { number, mac, ...sums } };
+    return { row: { number, lane, body, mac }, tip: { number, mac, ...sums } };
   }
 
-  /** Nothing, unless it is a link that this writer made, in that place. */
+  /** Nothing, unless it is a link that was made with this key, in that place. */
   read({ lane, number, body, mac }: LinkRow): Link | undefined {
     return this.mac([lane, number], body) === mac ? { ...JSON.parse(body), number, mac } : undefined;
   }

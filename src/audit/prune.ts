@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { holdsRefusals, idsOf, type Mark, markOf } from './chain.ts';
-import type { Lane } from './head.ts';
+import { type Lane, openIds } from './head.ts';
 import { idLists } from './rows.ts';
 import { SPANS } from './totals.ts';
 import type { TrailWriter } from './writer.ts';
@@ -31,10 +31,10 @@ export interface Extent {
 const sizeOf = ({ base, tip }: Lane): number => tip.bytes - base.bytes;
 const sum = (numbers: readonly number[]): number => numbers.reduce((total, number) => total + number, 0);
 
-export function extentOf({ keeper, open }: TrailWriter): Extent {
+export function extentOf({ keeper }: TrailWriter): Extent {
   const lanes = Object.entries(keeper.head.lanes);
   return {
-    records: open.size + sum(lanes.map(([, { base, tip }]) => tip.records - base.records)),
+    records: openIds(keeper.head).length + sum(lanes.map(([, { base, tip }]) => tip.records - base.records)),
     bytes: sum(lanes.map(([name, lane]) => (holdsRefusals(name) ? 0 : sizeOf(lane)))),
     refusalBytes: sum(lanes.map(([name, lane]) => (holdsRefusals(name) ? sizeOf(lane) : 0))),
   };
@@ -113,7 +113,7 @@ export async function pruneStep(trail: TrailWriter, { before, cuts }: PrunePlan)
   const lanes = base.number === tip.number ? others : { ...others, [cut.lane]: { base, tip } };
   await keeper.commit(db, { ...head, lanes }, async (transaction) => {
     for (const list of idLists(ids)) await transaction.deleteFrom('audit').where('id', 'in', list).execute();
-    const links = transaction.deleteFrom('audit_links').where('writer', '=', sealer.writer);
+    const links = transaction.deleteFrom('audit_links');
     await links.where('lane', '=', cut.lane).where('number', '<=', base.number).execute();
   });
   keeper.anchor();
@@ -121,7 +121,7 @@ export async function pruneStep(trail: TrailWriter, { before, cuts }: PrunePlan)
 }
 
 /** What is as old as the records that went: their totals, and the traces of damage to them. */
-async function sweep({ db, keeper, open }: TrailWriter, before: number): Promise<void> {
+async function sweep({ db, keeper }: TrailWriter, before: number): Promise<void> {
   const { head } = keeper;
   const scars = head.scars.filter(({ time }) => time >= before);
   await keeper.commit(db, { ...head, scars }, async (transaction) => {
@@ -132,12 +132,11 @@ async function sweep({ db, keeper, open }: TrailWriter, before: number): Promise
     const itsLink = transaction
       .selectFrom('audit_links')
       .select('number')
-      .where('writer', '=', keeper.sealer.writer)
       .where('number', '=', sql.ref<number>('audit.link'));
     await transaction
       .deleteFrom('audit')
       .where('id', '<', before * 1000)
-      .where(sql<boolean>`id not in (${sql.raw([0, ...open.keys()].join())})`)
+      .where(sql<boolean>`id not in (${sql.raw([0, ...openIds(head)].join())})`)
       .where((row) => row.not(row.exists(itsLink)))
       .execute();
   });

@@ -91,7 +91,6 @@ export interface AuditRecord
 
 /** An id leaves its writer's number when divided by `WRITERS`, so servers that share a trail never make the same one. */
 export const WRITERS = 16;
-export const WRITER = 0;
 
 export const formatId = (id: number): string => `req_${id.toString(36)}`;
 

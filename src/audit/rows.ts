@@ -1,4 +1,5 @@
 import { CompiledQuery, type Kysely, type RawBuilder, sql } from 'kysely';
+import { isShared } from '../store/engine.ts';
 import type { AuditTables } from '../store/schema.ts';
 
 export type AuditDb = Kysely<AuditTables>;
@@ -19,7 +20,7 @@ export async function insertRows<Table extends keyof AuditTables>(
   let from = 0;
   for (const rows of ROWS_PER_STATEMENT) {
     for (const size = rows * columns.length; from + size <= values.length; from += size) {
-      const key = `${table} ${rows}`;
+      const key = `${table} ${rows} ${isShared(db)}`;
       if (!statements.has(key)) {
         const tuples = sql.join(Array(rows).fill(sql`(${sql.join(columns)})`));
         const into = sql`${sql.table(table)} (${sql.join(columns.map((column) => sql.ref(column)))})`;

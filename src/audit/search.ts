@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import { isShared } from '../store/engine.ts';
 import type { AuditTables } from '../store/schema.ts';
 import type { CategoryFilter } from './categories.ts';
 import { idsOf } from './chain.ts';
@@ -24,7 +25,7 @@ export async function search({ db, categories, keeper }: TrailWriter, filter: Au
   const narrowed = host !== undefined || Object.values(wanted).some((value) => value !== undefined);
   // Left to itself, SQLite walks the whole table for its order once the list of categories is long.
   const index = host === undefined ? 'audit_by_category' : 'audit_by_host';
-  const hint = sql.raw(narrowed && ids === undefined ? `indexed by ${index}` : '');
+  const hint = sql.raw(narrowed && ids === undefined && !isShared(db) ? `indexed by ${index}` : '');
   let query = db.selectFrom(sql<AuditTables['audit']>`(select * from audit ${hint})`.as('found')).select('id');
   if (narrowed) {
     await categories.refresh(db);
@@ -58,7 +59,7 @@ export async function feed({ db, keeper }: TrailWriter, after: number | undefine
   if (after === undefined) return { records: [], cursor: head.links };
   // A cursor beyond the end is from a trail that is gone, and must not hide the start of this one.
   let cursor = after > head.links ? 0 : after;
-  const links = db.selectFrom('audit_links').selectAll().where('writer', '=', sealer.writer);
+  const links = db.selectFrom('audit_links').selectAll();
   const next = links.where('number', '>', cursor).where('number', '<=', head.links).orderBy('number');
   const ids: number[] = [];
   for (const row of await next.limit(200).execute()) {

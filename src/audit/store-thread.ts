@@ -14,14 +14,14 @@ export type StoreAnswer = { readonly id: number } & ({ readonly value: unknown }
 const WORKER_FILE = new URL('../../dist/audit/store-worker.js', import.meta.url);
 
 /** The store on a thread of its own, so that neither inserts nor queries hold up a request. */
-export function storeOnThread(file: string): AuditStore {
+export function storeOnThread(): AuditStore {
   const pending = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
   let nextId = 0;
   let worker: Worker | undefined;
   let isOpen = false;
 
   const start = (): Worker =>
-    new Worker(WORKER_FILE, { workerData: file, resourceLimits: { maxYoungGenerationSizeMb: 8 } })
+    new Worker(WORKER_FILE, { resourceLimits: { maxYoungGenerationSizeMb: 8 } })
       .on('message', (answer: StoreAnswer) => {
         const caller = pending.get(answer.id);
         pending.delete(answer.id);
@@ -60,6 +60,7 @@ export function storeOnThread(file: string): AuditStore {
       isOpen = true;
     },
     recover: remote('recover'),
+    attend: remote('attend'),
     ingest: remote('ingest'),
     list: remote('list'),
     page: remote('page'),

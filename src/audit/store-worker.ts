@@ -1,9 +1,9 @@
-import { parentPort, workerData } from 'node:worker_threads';
+import { parentPort } from 'node:worker_threads';
 import { toProblem } from '../errors.ts';
 import { SqlAuditStore } from './store.ts';
 import type { StoreAnswer, StoreCall } from './store-thread.ts';
 
-const store = new SqlAuditStore(workerData as string);
+const store = new SqlAuditStore();
 
 parentPort?.on('message', async ({ id, method, argument }: StoreCall) => {
   const answer: StoreAnswer = await store[method](argument as never).then(

@@ -1,14 +1,16 @@
 import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
+import type { Roster } from '../replicas/roster.ts';
+import { exclusively } from '../store/engine.ts';
 import { migrate } from '../store/migrate.ts';
+import { openPlace, type Place } from '../store/place.ts';
 import { AUDIT_SCHEMA } from '../store/schema.ts';
-import { openSqlite } from '../store/sqlite.ts';
 import { Categories } from './categories.ts';
 import type { Counts } from './counters.ts';
 import { HeadKeeper, type TrailKeys } from './head.ts';
 import { type Item, LineReader } from './lines.ts';
 import { type Extent, extentOf, type PruneLimits, type PrunePlan, planPrune, pruneStep } from './prune.ts';
-import { type AuditRecord, parseId, WRITER } from './record.ts';
+import { type AuditRecord, parseId } from './record.ts';
 import type { AuditDb } from './rows.ts';
 import { type AuditFilter, feed, search } from './search.ts';
 import { type Summary, type SummaryFilter, summarize } from './summary.ts';
@@ -24,62 +26,83 @@ export interface Page {
 }
 
 export interface Opening {
+  readonly place: Place;
+  /** Holds the journal and the anchor. */
+  readonly folder: string;
   /** Without them nothing can be sealed, and records stay in the journal. */
   readonly keys: TrailKeys | undefined;
   /** What an earlier process left. */
   readonly segments: readonly string[];
 }
 
+/** Where the ids of new records start, and what they leave when divided by `WRITERS`. */
+export interface Numbering {
+  readonly lastId: number;
+  readonly writer: number;
+}
+
+const TUNING = {
+  pragmas: [
+    'page_size = 16384',
+    'journal_mode = WAL',
+    'journal_size_limit = 67108864',
+    'temp_store = MEMORY',
+    'cache_size = -8192',
+  ],
+  patienceMs: 20_000,
+};
+
 /** The queryable half of the audit trail. A server keeps it on a thread of its own. It takes one call at a time. */
 export class SqlAuditStore {
-  readonly #file: string;
-  readonly #inode: number;
-  readonly #db: AuditDb;
+  #file: { readonly path: string; readonly inode: number } | undefined;
+  #connection: AuditDb | undefined;
   #writer: TrailWriter | undefined;
+  /** Only where the trail is shared. */
+  #roster: Roster | undefined;
 
-  constructor(file: string) {
-    this.#file = file;
-    this.#db = openSqlite(file, [
-      'page_size = 16384',
-      'journal_mode = WAL',
-      'journal_size_limit = 67108864',
-      'temp_store = MEMORY',
-      'cache_size = -8192',
-    ]);
-    this.#inode = statSync(file).ino;
-  }
-
-  async open({ keys, segments }: Opening): Promise<void> {
-    await migrate(this.#db, AUDIT_SCHEMA, this.#file);
+  async open({ place, folder, keys, segments }: Opening): Promise<void> {
+    this.#connection ??= await openPlace(place, TUNING);
+    const db = this.#connection;
+    if (typeof place === 'string') this.#file = { path: place, inode: statSync(place).ino };
+    await migrate(db, AUDIT_SCHEMA, place);
     if (!keys) return;
     // A vault that a restore brought to a new home is used, and yet its trail starts here.
     const restored = keys.vaultIsUsed && startsWithRestore(segments);
-    const anchor = join(dirname(this.#file), 'audit.anchor');
-    const keeper = await HeadKeeper.open(this.#db, anchor, WRITER, restored ? { ...keys, vaultIsUsed: false } : keys);
-    const writer = new TrailWriter(this.#db, keeper, new Categories());
-    await writer.categories.refresh(this.#db);
-    await writer.resume();
+    const openHead = (): Promise<HeadKeeper> =>
+      HeadKeeper.open(db, join(folder, 'audit.anchor'), restored ? { ...keys, vaultIsUsed: false } : keys);
+    const sharing = this.#file ? undefined : await import('../replicas/roster.ts');
+    const keeper = await (sharing ? exclusively(db, sharing.TURN, openHead) : openHead());
+    const writer = new TrailWriter(db, keeper, new Categories(), sharing?.journalName(folder) ?? 'home');
+    await writer.categories.refresh(db);
+    this.#roster = sharing && new sharing.Roster(writer);
     this.#writer = writer;
+    await this.#inTurn(() => writer.resume());
   }
 
-  /** Takes in what an earlier process left, and gives the highest id in use. */
-  async recover(segments: readonly string[]): Promise<number> {
-    if (!this.#writer) return this.#highestId(segments);
+  /** Takes in what an earlier process left. */
+  async recover(segments: readonly string[]): Promise<Numbering> {
+    if (!this.#writer) return { lastId: await this.#highestId(segments), writer: 0 };
     for (const segment of segments) await this.ingest(segment);
-    await this.#writer.interrupt();
-    return this.#writer.keeper.head.lastId;
+    await this.#inTurn((trail) => trail.interrupt());
+    const writer = await this.attend();
+    return { lastId: this.#writer.keeper.head.lastId, writer };
+  }
+
+  /** Tells the others who share the trail that this writer lives, and gives its number. */
+  async attend(): Promise<number> {
+    return (await this.#roster?.attend()) ?? 0;
   }
 
   /** Moves a journal segment into the database and deletes it. Doing so twice changes nothing. */
   async ingest(segment: string): Promise<void> {
     if (!this.#writer || !existsSync(segment)) return;
-    if (this.#isDetached()) throw new Error(`${this.#file} was deleted or replaced. Restart Standin.`);
-    await this.#writer.ingest(readFileSync(segment, 'utf8'));
+    if (this.#isDetached()) throw new Error(`${this.#file?.path} was deleted or replaced. Restart Standin.`);
+    await this.#inTurn((trail) => trail.ingest(readFileSync(segment, 'utf8')));
     rmSync(segment);
   }
 
-  list(filter: AuditFilter): Promise<AuditRecord[]> {
-    return search(this.#trail, filter);
+  async list(filter: AuditFilter): Promise<AuditRecord[]> {
+    return search(await this.#latest(), filter);
   }
 
   async page(filter: AuditFilter): Promise<Page> {
@@ -89,29 +112,30 @@ export class SqlAuditStore {
   }
 
   async feed({ after, limit }: { after: number | undefined; limit: number }): Promise<Page> {
-    const { records, cursor } = await feed(this.#trail, after, limit);
+    const { records, cursor } = await feed(await this.#latest(), after, limit);
     return { lines: toLines(records), cursor };
   }
 
-  summary(filter: SummaryFilter): Promise<Summary> {
-    return summarize(this.#trail, filter);
+  async summary(filter: SummaryFilter): Promise<Summary> {
+    return summarize(await this.#latest(), filter);
   }
 
   async verify(cursor: Cursor | undefined): Promise<VerifyStep> {
-    const step = await verifyStep(this.#trail, cursor);
+    const step = await this.#inTurn((trail) => verifyStep(trail, cursor));
     if (cursor || !this.#isDetached()) return step;
     const message = 'audit.db was deleted or replaced while Standin had it open. Restart Standin.';
     return { ...step, findings: [{ problem: 'deleted', message }, ...step.findings] };
   }
 
-  planPrune(limits: PruneLimits): Promise<PrunePlan> {
-    return planPrune(this.#trail, limits);
+  async planPrune(limits: PruneLimits): Promise<PrunePlan> {
+    return planPrune(await this.#latest(), limits);
   }
 
   pruneStep(plan: PrunePlan): Promise<boolean> {
-    return pruneStep(this.#trail, plan);
+    return this.#inTurn((trail) => pruneStep(trail, plan));
   }
 
+  /** As of the last contact with the database, so that metrics outlast it. */
   async figures(): Promise<Extent & { readonly counts: Counts }> {
     return { ...extentOf(this.#trail), counts: this.#trail.counters.read() };
   }
@@ -125,8 +149,25 @@ export class SqlAuditStore {
     await this.#db.deleteFrom('secret_use').where('secret', '=', secret).execute();
   }
 
-  close(): Promise<void> {
-    return this.#db.destroy();
+  async close(): Promise<void> {
+    // If this fails, the others take the writer for one that crashed.
+    await this.#roster?.leave().catch(() => {});
+    await this.#connection?.destroy();
+  }
+
+  /** For work that writes, or that must find the rows just as the head says they are. */
+  #inTurn<Result>(work: (trail: TrailWriter) => Promise<Result>): Promise<Result> {
+    return this.#roster ? this.#roster.inTurn(() => work(this.#trail)) : work(this.#trail);
+  }
+
+  async #latest(): Promise<TrailWriter> {
+    await this.#roster?.look();
+    return this.#trail;
+  }
+
+  get #db(): AuditDb {
+    if (this.#connection) return this.#connection;
+    throw new Error('The audit trail is not open.');
   }
 
   get #trail(): TrailWriter {
@@ -136,7 +177,7 @@ export class SqlAuditStore {
 
   /** SQLite would go on writing to a file that no longer has a name. */
   #isDetached(): boolean {
-    return statSync(this.#file, { throwIfNoEntry: false })?.ino !== this.#inode;
+    return this.#file !== undefined && statSync(this.#file.path, { throwIfNoEntry: false })?.ino !== this.#file.inode;
   }
 
   async #highestId(segments: readonly string[]): Promise<number> {

@@ -59,7 +59,7 @@ export async function summarize(trail: TrailWriter, { top, agent, secret, ...ran
   const step = until - since <= 3 * HOUR + MINUTE ? grain(since) : until - since <= 8 * DAY ? HOUR : DAY;
 
   await categories.refresh(db);
-  const running = [...trail.open.values()]
+  const running = (await trail.underWay())
     .filter(({ time }) => time >= since && time < until)
     .map(({ facts, time }) => ({
       category: categories.of(facts),

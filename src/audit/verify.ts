@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { define, idOf } from './categories.ts';
 import { about, type Contents, compare, type Finding, idsOf, type Link } from './chain.ts';
-import type { Head, Lane } from './head.ts';
+import { type Head, type Lane, openIds } from './head.ts';
 import { type Facts, LineReader } from './lines.ts';
 import { formatId } from './record.ts';
 import { idLists, readRows } from './rows.ts';
@@ -51,20 +51,23 @@ export async function verifyStep(trail: TrailWriter, cursor: Cursor | undefined)
 
 const iso = (time: number): string => new Date(time).toISOString();
 
-const recordsIn = ({ lanes, open }: Head): number =>
-  Object.values(lanes).reduce((sum, { base, tip }) => sum + tip.records - base.records, open.steps.length);
+const recordsIn = (head: Head): number =>
+  Object.values(head.lanes).reduce((sum, { base, tip }) => sum + tip.records - base.records, openIds(head).length);
 
 async function checkHead(trail: TrailWriter): Promise<Progress> {
   const { db, keeper } = trail;
   const findings: Finding[] = [
     ...keeper.head.scars.map(({ time, ...scar }) => ({ ...scar, message: `${scar.message} Found ${iso(time)}.` })),
     ...(await keeper.check(db)),
-    ...(await checkRecords(trail, [{ ...keeper.head.open, number: null }])),
+    ...(await checkRecords(
+      trail,
+      Object.values(keeper.head.writers).map(({ open }) => ({ ...open, number: null })),
+    )),
   ];
   const table = db.selectFrom('audit').select((row) => row.fn.countAll().as('count'));
   const rows = Number((await table.executeTakeFirstOrThrow()).count);
   const suspect = findings.length > 0 || rows !== recordsIn(keeper.head);
-  return { checked: keeper.head.open.steps.length, findings, next: laneAfter(keeper.head, '', suspect) };
+  return { checked: openIds(keeper.head).length, findings, next: laneAfter(keeper.head, '', suspect) };
 }
 
 /** A cursor passes the redactor, and an agent's name can look like a key, so it knows a lane by this. */
@@ -158,13 +161,13 @@ async function checkRecords(
   });
 }
 
-async function findStrays({ db, keeper, open }: TrailWriter, after: number): Promise<Progress> {
+async function findStrays({ db, keeper }: TrailWriter, after: number): Promise<Progress> {
   const { head, sealer } = keeper;
   const table = db.selectFrom('audit').select(['id', 'link']).orderBy('id').limit(RECORDS_PER_STEP);
   const rows = await (after === Number.MIN_SAFE_INTEGER ? table : table.where('id', '>', after)).execute();
-  const sealed = new Set<number>();
+  const sealed = new Set(openIds(head));
   for (const numbers of idLists([...new Set(rows.map(({ link }) => link ?? 0))])) {
-    const links = db.selectFrom('audit_links').selectAll().where('writer', '=', sealer.writer);
+    const links = db.selectFrom('audit_links').selectAll();
     for (const row of await links.where('number', 'in', numbers).execute()) {
       const link = sealer.read(row);
       const lane = link && head.lanes[row.lane];
@@ -173,7 +176,7 @@ async function findStrays({ db, keeper, open }: TrailWriter, after: number): Pro
     }
   }
   const findings = rows
-    .filter(({ id }) => !sealed.has(id) && !open.has(id))
+    .filter(({ id }) => !sealed.has(id))
     .map(({ id }) => about(id, 'inserted', 'is in no link of the chain: it was inserted, or has lost its link'));
   const last = rows.at(-1)?.id;
   const more = rows.length === RECORDS_PER_STEP && Number.isSafeInteger(last);

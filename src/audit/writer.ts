@@ -1,7 +1,7 @@
 import type { Categories, Filed } from './categories.ts';
 import { compare, contentsOf, idsOf, type LinkRow, laneOf, RECORDS_PER_LINK, START } from './chain.ts';
 import { Counters } from './counters.ts';
-import { type Head, type HeadKeeper, withScars } from './head.ts';
+import { type Head, type HeadKeeper, openIds, type Writer, withScars } from './head.ts';
 import { type Facts, groupItems, type Item, LineReader, resultOf } from './lines.ts';
 import type { ResultLine } from './record.ts';
 import { type AuditDb, insertRows, readRows } from './rows.ts';
@@ -9,9 +9,11 @@ import { Totals } from './totals.ts';
 import { UsageTally } from './usage.ts';
 
 const COLUMNS = ['id', 'time', 'category', 'host', 'port', 'link', 'entry', 'result'] as const;
-const LINK_COLUMNS = ['writer', 'number', 'lane', 'body', 'mac'] as const;
+const LINK_COLUMNS = ['number', 'lane', 'body', 'mac'] as const;
 /** Or a link planted at the next number would stop the trail. */
-const REPLACE_LINK = '(writer, number) do update set lane = excluded.lane, body = excluded.body, mac = excluded.mac';
+const REPLACE_LINK = '(number) do update set lane = excluded.lane, body = excluded.body, mac = excluded.mac';
+
+export const NEW_WRITER: Writer = { lastId: 0, open: contentsOf([]) };
 
 /** With no server running, a command such as `key rotate` begins its record in one opening and ends it in the next. */
 const LOCAL_WORK_MS = 60 * 60 * 1000;
@@ -23,27 +25,46 @@ interface Batch {
   readonly open: Map<number, Item>;
 }
 
-/** Turns journal lines into rows, links and sums. A record is sealed once, when it has its outcome. */
+/** Turns one journal's lines into rows, links and sums. A record is sealed once, when it has its outcome. */
 export class TrailWriter {
   readonly counters = new Counters();
   /** As they were journaled. Reading them back to seal them would vouch for an edit made meanwhile. */
   open: ReadonlyMap<number, Item> = new Map();
+  #openDigest = NEW_WRITER.open.digest;
   readonly #totals = new Totals();
 
   constructor(
     readonly db: AuditDb,
     readonly keeper: HeadKeeper,
     readonly categories: Categories,
+    /** Of the journal. */
+    readonly name: string,
   ) {}
 
-  /** Takes over the records that an earlier process left open. */
+  get own(): Writer {
+    return this.keeper.head.writers[this.name] ?? NEW_WRITER;
+  }
+
+  /** The records that await their outcome, here or at another replica. */
+  async underWay(): Promise<Item[]> {
+    const others = openIds(this.keeper.head).filter((id) => !this.open.has(id));
+    const reader = new LineReader();
+    return [
+      ...this.open.values(),
+      ...[...(await readRows(this.db, others)).values()].flatMap((row) => reader.stored(row) ?? []),
+    ];
+  }
+
+  /** Takes over the records that an earlier process left open, or a commit whose answer was lost. */
   async resume(): Promise<void> {
     const { head } = this.keeper;
-    const { findings, whole } = compare(head.open, await readRows(this.db, idsOf(head.open)));
+    if (this.own.open.digest === this.#openDigest) return;
+    const { findings, whole } = compare(this.own.open, await readRows(this.db, idsOf(this.own.open)));
     const reader = new LineReader();
     const open = new Map(whole.flatMap((row) => reader.stored(row) ?? []).map((item) => [item.id, item]));
     if (findings.length > 0) await this.#write({ fresh: [], updated: [], open }, withScars(head, findings));
     this.open = open;
+    this.#openDigest = this.own.open.digest;
   }
 
   /** Ids rise through the journal, so lines that were taken in before are known, and change nothing. */
@@ -52,7 +73,8 @@ export class TrailWriter {
     const open = new Map(this.open);
     const fresh: Item[] = [];
     const updated: Item[] = [];
-    let { lastId } = this.keeper.head;
+    const taken = this.own.lastId;
+    let lastId = taken;
     for (const line of text.split('\n')) {
       const of = resultOf(line);
       const item = of === undefined ? reader.entry(line) : open.get(of);
@@ -65,7 +87,7 @@ export class TrailWriter {
         continue;
       }
       // A copy, so that a transaction that fails leaves the open record as it was.
-      const ended = of <= this.keeper.head.lastId ? { ...item } : item;
+      const ended = of <= taken ? { ...item } : item;
       if (!reader.finish(ended, line)) continue;
       open.delete(of);
       if (ended !== item) updated.push(ended);
@@ -75,7 +97,7 @@ export class TrailWriter {
       open.delete(item.id);
       updated.push({ ...item });
     }
-    if (fresh.length + updated.length > 0) await this.#write({ fresh, updated, open }, { ...this.keeper.head, lastId });
+    if (fresh.length + updated.length > 0) await this.#write({ fresh, updated, open }, this.keeper.head);
     this.keeper.anchor();
   }
 
@@ -96,8 +118,8 @@ export class TrailWriter {
 
   /** A lane's links above `after`, up to `last`. They are as stored, and not yet known to be authentic. */
   linksOf(lane: string, after: number, last: number, limit: number): Promise<LinkRow[]> {
-    const own = this.db.selectFrom('audit_links').selectAll().where('writer', '=', this.keeper.sealer.writer);
-    const range = own.where('lane', '=', lane).where('number', '>', after).where('number', '<=', last);
+    const links = this.db.selectFrom('audit_links').selectAll();
+    const range = links.where('lane', '=', lane).where('number', '>', after).where('number', '<=', last);
     return range.orderBy('number').limit(limit).execute();
   }
 
@@ -129,7 +151,9 @@ export class TrailWriter {
     });
 
     await this.categories.save(this.db);
-    const next = { ...head, links: head.links + links.length, ...chain, lead, open: contentsOf([...open.values()]) };
+    const own = { ...this.own, lastId: fresh.at(-1)?.id ?? this.own.lastId, open: contentsOf([...open.values()]) };
+    const reach = { links: head.links + links.length, lastId: Math.max(head.lastId, own.lastId), lead };
+    const next = { ...head, ...reach, ...chain, writers: { ...head.writers, [this.name]: own } };
     await this.keeper.commit(this.db, next, async (db) => {
       await insertRows(db, 'audit', COLUMNS, values, 'do nothing');
       for (const { id, category, link, result } of changes)
@@ -140,6 +164,7 @@ export class TrailWriter {
       await this.#totals.add(db, groups, this.categories);
     });
     this.open = open;
+    this.#openDigest = own.open.digest;
     for (const group of groups) this.counters.add(group);
   }
 

@@ -1,9 +1,10 @@
 import type { Home } from '../home.ts';
 import { Redactor } from '../redact/redactor.ts';
+import { consistently } from '../store/engine.ts';
 import { migrate, storedVersion } from '../store/migrate.ts';
 import { VAULT_SCHEMA } from '../store/schema.ts';
 import { deriveKeys } from '../vault/cipher.ts';
-import { requireVault, vaultFile, withVaultFile } from '../vault/files.ts';
+import { requireVault, vaultFile, vaultPlace, withVaultAt } from '../vault/files.ts';
 import { type MasterKey, obtainMasterKey } from '../vault/master-key.ts';
 import type { Change } from '../vault/model.ts';
 import { Records } from '../vault/records.ts';
@@ -25,10 +26,10 @@ export interface Contents {
 
 /** In one transaction, so a server may be writing. Every row is verified: a backup must not launder an edited one. */
 export async function readContents(home: Home, env: NodeJS.ProcessEnv): Promise<Contents> {
-  requireVault(home);
+  await requireVault(home);
   const masterKey = await obtainMasterKey(home, env, false);
-  return withVaultFile(vaultFile(home), (database) =>
-    database.transaction().execute(async (db) => {
+  return withVaultAt(vaultPlace(home), (database) =>
+    consistently(database, async (db) => {
       const schema = await storedVersion(db, VAULT_SCHEMA);
       const dataKey = await Records.dataKey(db, masterKey);
       const { state } = await Records.load(db, deriveKeys(dataKey));
@@ -44,11 +45,11 @@ export async function readContents(home: Home, env: NodeJS.ProcessEnv): Promise<
 export async function buildVault(folder: string, contents: Contents, masterKey: MasterKey): Promise<string> {
   const home: Home = { folder, keyFile: '', mayUseKeychain: false };
   const file = vaultFile(home);
-  await withVaultFile(file, async (db) => {
+  await withVaultAt(file, async (db) => {
     await migrate(db, { ...VAULT_SCHEMA, steps: VAULT_SCHEMA.steps.slice(0, contents.schema) }, file);
     await Records.create(db, masterKey, contents.dataKey);
     const records = await Records.load(db, deriveKeys(contents.dataKey));
-    await records.commit(contents.records.map(({ kind, document }) => ({ kind, put: document }) as Change));
+    await records.commit(async () => contents.records.map(({ kind, document }) => ({ kind, put: document }) as Change));
   });
   const vault = await Vault.open(home, { STANDIN_MASTER_KEY: masterKey.bytes.toString('base64') }, new Redactor());
   await vault.close();

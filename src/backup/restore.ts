@@ -4,15 +4,19 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beginChange, endChange } from '../audit/admin-change.ts';
 import { Audit } from '../audit/audit.ts';
+import type { TrailKeys } from '../audit/head.ts';
 import { SqlAuditStore } from '../audit/store.ts';
 import { codeOf, invalid, messageOf } from '../errors.ts';
 import { type Home, makePrivateFolder, writeFileAtomically } from '../home.ts';
 import { createLog } from '../log.ts';
 import { claimHome } from '../ownership.ts';
 import type { Redactor } from '../redact/redactor.ts';
+import { copyVault, requireNoReplicas } from '../replicas/restore.ts';
+import { nameOf } from '../store/place.ts';
 import { KEY_BYTES } from '../vault/cipher.ts';
-import { vaultFile, withKeyLock, withVaultFile } from '../vault/files.ts';
+import { hasVault, vaultFile, vaultPlace, withKeyLock, withVaultAt } from '../vault/files.ts';
 import { obtainMasterKey } from '../vault/master-key.ts';
+import { Vault } from '../vault/vault.ts';
 import { type Backup, damaged } from './archive.ts';
 import { buildVault, readContents } from './contents.ts';
 import { type Difference, differences } from './differences.ts';
@@ -29,6 +33,7 @@ export interface Restoration {
 
 export interface RestoreReport {
   readonly dryRun: boolean;
+  /** The home's folder, or words for the shared database. */
   readonly home: string;
   readonly createdAt: string;
   readonly changes: readonly Difference[];
@@ -56,10 +61,13 @@ export async function restoreBackup(restoration: Restoration): Promise<RestoreRe
     );
   }
   try {
-    return await withKeyLock(home, async () => ({
+    if (home.databaseUrl !== undefined) await requireNoReplicas(vaultPlace(home));
+    const report = await withKeyLock(home, async () => ({
       ...(await compare(restoration)),
       previous: await audited(restoration, () => replaceVault(restoration)),
     }));
+    if (home.databaseUrl !== undefined) await handOverTrail(restoration);
+    return report;
   } finally {
     owner.lock.release();
   }
@@ -81,8 +89,9 @@ async function rehearse(backup: Backup): Promise<void> {
 }
 
 async function compare({ home, env, backup, dryRun }: Restoration): Promise<RestoreReport> {
-  const report = { dryRun, home: home.folder, createdAt: backup.createdAt, changes: differences([], backup.records) };
-  if (!existsSync(vaultFile(home))) return report;
+  const into = home.databaseUrl === undefined ? home.folder : nameOf(vaultPlace(home));
+  const report = { dryRun, home: into, createdAt: backup.createdAt, changes: differences([], backup.records) };
+  if (!(await hasVault(home))) return report;
   try {
     return { ...report, changes: differences((await readContents(home, env)).records, backup.records) };
   } catch (error) {
@@ -91,11 +100,20 @@ async function compare({ home, env, backup, dryRun }: Restoration): Promise<Rest
   }
 }
 
+const openTrail = ({ home, redactor }: Restoration, keys?: TrailKeys): Promise<Audit> =>
+  Audit.open(home, new SqlAuditStore(), redactor, createLog(redactor, 'error', process.stderr), keys);
+
+/** This home alone has the record of the restore and the key of the old vault, and may never be opened again. */
+async function handOverTrail(restoration: Restoration): Promise<void> {
+  const vault = await Vault.open(restoration.home, restoration.env, restoration.redactor);
+  await vault.close();
+  await (await openTrail(restoration, { keys: vault.auditKeys, vaultIsUsed: false })).close();
+}
+
 /** Opens the audit trail alone, because the vault may be the thing that does not open. */
 async function audited<Result>(restoration: Restoration, work: () => Promise<Result>): Promise<Result> {
-  const { home, redactor, backup, source } = restoration;
-  const store = new SqlAuditStore(join(home.folder, 'audit.db'));
-  const audit = await Audit.open(home.folder, store, redactor, createLog(redactor, 'error', process.stderr));
+  const { backup, source } = restoration;
+  const audit = await openTrail(restoration);
   try {
     const target = `${source}, made ${backup.createdAt}`;
     const id = await beginChange(audit, { kind: 'admin', actor: 'local', action: 'backup.restore', target });
@@ -110,13 +128,19 @@ async function audited<Result>(restoration: Restoration, work: () => Promise<Res
   }
 }
 
-/** The last rename is the only step that changes the vault, so a crash leaves the old one or the new one. */
+/** The last rename, or transaction, is the only step that changes the vault, so a crash leaves the old one or the new one. */
 async function replaceVault({ home, env, backup }: Restoration): Promise<string | undefined> {
   const file = vaultFile(home);
   const drafts = `${file}.restore.tmp`;
   try {
     makePrivateFolder(drafts);
     const draft = await buildVault(drafts, backup, await obtainMasterKey(home, env, true));
+    if (home.databaseUrl !== undefined) {
+      const previous = (await hasVault(home)) ? copyName(file) : undefined;
+      if (previous) await copyVault(vaultPlace(home), previous);
+      await copyVault(draft, vaultPlace(home));
+      return previous;
+    }
     const previous = await setAside(file);
     writeFileAtomically(file, readFileSync(draft));
     return previous;
@@ -125,13 +149,16 @@ async function replaceVault({ home, env, backup }: Restoration): Promise<string 
   }
 }
 
+const copyName = (file: string): string =>
+  `${file}.before-restore-${new Date().toISOString().replace(/[-:.]/g, '')}.bak`;
+
 /** Byte for byte, so that a vault that is damaged or has lost its key is kept too. */
 async function setAside(file: string): Promise<string | undefined> {
-  const copy = `${file}.before-restore-${new Date().toISOString().replace(/[-:.]/g, '')}.bak`;
+  const copy = copyName(file);
   const exists = existsSync(file);
   if (exists) {
     // Reading makes SQLite undo a write that a crash left half done.
-    await withVaultFile(file, (db) => db.introspection.getTables()).catch(() => {});
+    await withVaultAt(file, (db) => db.introspection.getTables()).catch(() => {});
     writeFileAtomically(copy, readFileSync(file));
   }
   // SQLite would play a journal that is still there into the new vault.

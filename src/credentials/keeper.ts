@@ -8,7 +8,7 @@ import type { Redactor } from '../redact/redactor.ts';
 import { currentVersion, type Secret, type SecretVersion } from '../vault/model.ts';
 import type { Vault } from '../vault/vault.ts';
 import { guardedFetch } from './guarded-fetch.ts';
-import { storedKept, storedToken, withKept, withToken } from './kept.ts';
+import { type Peers, type Successor, storedKept, storedToken, withKept, withToken } from './kept.ts';
 import { isRejection, type Kept, type Obtained, type SourceKind } from './kind.ts';
 import { kindOf } from './kinds.ts';
 
@@ -21,6 +21,8 @@ export interface KeeperParts {
   amend(name: string, edit: (secret: Secret) => Secret): Promise<unknown>;
   /** A value has changed. */
   changed(): void;
+  /** Absent on a single machine. */
+  readonly peers?: Peers | undefined;
 }
 
 const RENEW_AHEAD_MS = 5 * 60_000;
@@ -54,6 +56,10 @@ class Holding implements Lease {
     this.failure = undefined;
   }
 
+  has({ value, expiresAt }: Obtained): boolean {
+    return this.expiresAt === expiresAt && this.value?.equals(value) === true;
+  }
+
   doubt(): void {
     if (Date.now() - this.obtainedAt > DOUBT_AFTER_MS) this.renewAt = 0;
   }
@@ -64,13 +70,14 @@ export class Keeper {
   readonly #parts: KeeperParts;
   readonly #holdings = new Map<string, Holding>();
   readonly #recent = new Map<string, Plaintext[]>();
-  /** What issuers gave that is not in the vault yet, by secret. The tokens that it replaces are already spent. */
-  readonly #unsaved = new Map<string, Kept>();
+  #successors: readonly Successor[];
   /** The last errand in line, by secret. */
   readonly #errands = new Map<string, Promise<unknown>>();
 
   constructor(parts: KeeperParts) {
     this.#parts = parts;
+    this.#successors = parts.peers?.stashed() ?? [];
+    for (const { value, secret } of this.#successors) parts.redactor.learn(value, secret);
   }
 
   /** Absent for a secret whose stored value is the one that is sent. */
@@ -84,9 +91,15 @@ export class Keeper {
     return this.#recent.get(name) ?? [];
   }
 
+  /** Of a secret that another process changed: a token that it minted is scrubbed here too, also once it is replaced. */
+  notice(secret: Secret): void {
+    const stored = storedToken(this.#parts.vault, secret);
+    if (stored) this.#remember(secret.name, [stored.value]);
+  }
+
   /** Tries material that is not stored yet. What it throws holds the cause. */
   obtain(secret: Secret, material: Plaintext): Promise<Obtained> {
-    return this.#inTurn(secret.name, async () => {
+    return this.#inTurn(secret, async () => {
       try {
         return await this.#ask(secret, material, undefined);
       } finally {
@@ -105,7 +118,17 @@ export class Keeper {
   /** Waits for renewals under way: an issuer may have spent a refresh token, and its successor must be stored. */
   async settle(): Promise<void> {
     await Promise.all(this.#errands.values());
-    for (const name of [...this.#unsaved.keys()]) await this.#saveIfPossible(name);
+    await this.saveUnsaved().catch((error: unknown) =>
+      this.#parts.log.error(`A new refresh token cannot be stored: ${messageOf(error)}`),
+    );
+  }
+
+  /** Tries again to store what issuers gave while the vault could not take it. */
+  async saveUnsaved(): Promise<void> {
+    for (const name of new Set(this.#successors.map(({ secret }) => secret))) {
+      const secret = this.#parts.vault.state.secret.get(name);
+      if (secret) await this.#inTurn(secret, () => this.#save(name));
+    }
   }
 
   /** A new version, source or CA starts afresh. */
@@ -113,10 +136,11 @@ export class Keeper {
     const version = currentVersion(secret);
     const identity = JSON.stringify([version.sealed, secret.source, secret.upstreamCa, secret.allowPrivate]);
     const known = this.#holdings.get(secret.name);
-    if (known?.identity === identity) return known;
-    const holding: Holding = new Holding(identity, () => this.#renewOnce(secret, holding));
+    const holding: Holding =
+      known?.identity === identity ? known : new Holding(identity, () => this.#renewOnce(secret, holding));
+    // Also one that another process has minted since.
     const stored = storedToken(this.#parts.vault, secret);
-    if (stored) holding.take(stored);
+    if (stored && !holding.has(stored)) holding.take(stored);
     this.#holdings.set(secret.name, holding);
     return holding;
   }
@@ -125,7 +149,7 @@ export class Keeper {
   #renewOnce(secret: Secret, holding: Holding): Promise<Refusal | undefined> {
     if (holding.failure && Date.now() - holding.failedAt < PAUSE_MS)
       return Promise.resolve(forAgent(secret, holding.failure));
-    holding.renewal ??= this.#inTurn(secret.name, () => this.#renew(secret, holding))
+    holding.renewal ??= this.#inTurn(secret, this.#renewal(secret, holding))
       .then(
         () => undefined,
         (error: unknown) => {
@@ -148,13 +172,33 @@ export class Keeper {
   }
 
   /** Two versions of a secret can share a refresh token, so the line is the secret's and `rotate` stands in it too. */
-  #inTurn<Result>(name: string, errand: () => Promise<Result>): Promise<Result> {
-    const result = (this.#errands.get(name) ?? Promise.resolve()).then(errand);
+  #inTurn<Result>({ name, source }: Secret, errand: () => Promise<Result>): Promise<Result> {
+    const peers = kindOf(source)?.minted ? this.#parts.peers : undefined;
+    const result = (this.#errands.get(name) ?? Promise.resolve()).then(async () => {
+      try {
+        await peers?.takeTurn(name);
+        return await errand();
+      } finally {
+        // While the only good refresh token is here, another replica would present the spent one.
+        if (!this.#owes(name)) await peers?.endTurn(name);
+      }
+    });
     this.#errands.set(
       name,
       result.catch(() => {}),
     );
     return result;
+  }
+
+  /** By the time that it has its turn, another replica may have done the work. */
+  #renewal(secret: Secret, holding: Holding): () => Promise<void> {
+    const { value, expiresAt } = holding;
+    return async () => {
+      const latest = this.#parts.vault.state.secret.get(secret.name);
+      if (latest && this.#parts.peers) this.#holding(latest);
+      const isRenewed = holding.value !== undefined && !(value && holding.has({ value, expiresAt }));
+      if (!isRenewed || Date.now() >= holding.expiresAt) await this.#renew(secret, holding);
+    };
   }
 
   async #renew(secret: Secret, holding: Holding): Promise<void> {
@@ -165,7 +209,8 @@ export class Keeper {
     const version = stored?.versions.find(isOurs);
     if (!stored || !version) return;
     this.#remember(name, Object.values(vault.keptIn(stored, version)));
-    const obtained = await this.#ask(secret, vault.valueAt(stored, version), holding.value).catch(async (error) => {
+    const replaces = holding.value;
+    const obtained = await this.#ask(secret, vault.valueAt(stored, version), replaces).catch(async (error) => {
       await this.#saveIfPossible(name);
       throw error;
     });
@@ -177,9 +222,9 @@ export class Keeper {
         );
         return withKept(vault, { ...latest, versions }, this.#unsavedOf(name));
       });
-      this.#unsaved.delete(name);
+      this.#forgetStored(name);
     }
-    const isNew = !holding.value?.equals(obtained.value);
+    const isNew = !replaces?.equals(obtained.value);
     holding.take(obtained);
     if (!isNew) return;
     this.#remember(name, [obtained.value]);
@@ -190,10 +235,12 @@ export class Keeper {
     const { vault, redactor, dialer } = this.#parts;
     const { name, source } = secret;
     const kind = kindOf(source) as Required<SourceKind>;
-    const kept = { ...storedKept(vault, vault.state.secret.get(name) ?? secret), ...this.#unsavedOf(name) };
+    const stored = storedKept(vault, vault.state.secret.get(name) ?? secret);
+    const kept = { ...stored, ...this.#unsavedOf(name) };
     const keep = (label: string, value: Plaintext): void => {
       redactor.learn(value, name);
-      this.#unsaved.set(name, { ...this.#unsaved.get(name), [label]: value });
+      const others = this.#successors.filter((own) => own.secret !== name || own.label !== label);
+      this.#setSuccessors([...others, { secret: name, label, value, replaces: stored[label] }]);
     };
     const fetch = guardedFetch(dialer(), secret);
     const { value, expiresAt } = await kind.obtain({
@@ -214,18 +261,46 @@ export class Keeper {
     const { vault } = this.#parts;
     const secret = vault.state.secret.get(name);
     const stored = secret ? storedKept(vault, secret) : {};
-    const unsaved = Object.entries(this.#unsaved.get(name) ?? {});
-    return Object.fromEntries(unsaved.filter(([label, value]) => !stored[label]?.equals(value)));
+    const isDue = ({ label, replaces }: Successor): boolean =>
+      replaces ? (stored[label]?.equals(replaces) ?? true) : !stored[label];
+    const due = this.#successors.filter((own) => own.secret === name && isDue(own));
+    return Object.fromEntries(due.map(({ label, value }) => [label, value]));
+  }
+
+  #owes(name: string): boolean {
+    return this.#parts.vault.state.secret.has(name) && Object.keys(this.#unsavedOf(name)).length > 0;
+  }
+
+  async #save(name: string): Promise<void> {
+    const { vault, amend } = this.#parts;
+    if (this.#owes(name)) await amend(name, (latest) => withKept(vault, latest, this.#unsavedOf(name)));
+    this.#forgetStored(name);
   }
 
   /** If it cannot be stored it stays in memory, and goes in with the next change. */
-  async #saveIfPossible(name: string): Promise<void> {
-    const { vault, amend, log } = this.#parts;
-    const unsaved = this.#unsavedOf(name);
-    if (Object.keys(unsaved).length === 0) return;
-    await amend(name, (latest) => withKept(vault, latest, unsaved)).catch((error: unknown) =>
-      log.error({ secret: name }, `The new refresh token of "${name}" cannot be stored: ${messageOf(error)}`),
+  #saveIfPossible(name: string): Promise<void> {
+    return this.#save(name).catch((error: unknown) =>
+      this.#parts.log.error(
+        { secret: name },
+        `The new refresh token of "${name}" cannot be stored: ${messageOf(error)}`,
+      ),
     );
+  }
+
+  #forgetStored(name: string): void {
+    const unsaved = this.#unsavedOf(name);
+    const left = this.#successors.filter(({ secret, label }) => secret !== name || unsaved[label]);
+    if (left.length < this.#successors.length) this.#setSuccessors(left);
+  }
+
+  /** A full disk must not stop a token on its way to the vault. */
+  #setSuccessors(successors: readonly Successor[]): void {
+    this.#successors = successors;
+    try {
+      this.#parts.peers?.stash(successors);
+    } catch (error) {
+      this.#parts.log.error(`A new refresh token is only in memory until it is stored: ${messageOf(error)}`);
+    }
   }
 
   #remember(name: string, values: readonly Plaintext[]): void {

@@ -5,6 +5,27 @@ import type { Vault } from '../vault/vault.ts';
 import type { Kept, Obtained } from './kind.ts';
 
 const TOKEN = 'token ';
+/** The token before, which may still be valid. It is kept so that a process that never sent it scrubs it too. */
+const REPLACED = `${TOKEN}replaced`;
+
+/** What an issuer gave that may not be in the vault yet. The token that it follows is already spent. */
+export interface Successor {
+  readonly secret: string;
+  readonly label: string;
+  readonly value: Plaintext;
+  /** What the vault held then. If it holds something else now, this one was stored or overtaken, and must not return. */
+  readonly replaces: Plaintext | undefined;
+}
+
+/** The other processes that renew the same secrets. */
+export interface Peers {
+  /** Waits until no other is asking this secret's issuer, and brings the vault up to date. */
+  takeTurn(secret: string): Promise<void>;
+  endTurn(secret: string): Promise<void>;
+  /** Keeps these on this machine, in the place of those before, since the vault's database can be out of reach. */
+  stash(successors: readonly Successor[]): void;
+  stashed(): Successor[];
+}
 
 /** A minted token is kept under the settings it was minted with, so another token URL or scope finds none. */
 const tokenName = ({ source }: Secret): string =>
@@ -21,7 +42,11 @@ export function storedToken(vault: Vault, secret: Secret): Obtained | undefined 
 
 export function withToken(vault: Vault, secret: Secret, version: SecretVersion, token: Obtained): SecretVersion {
   const bare = { ...version, kept: withoutTokens(version.kept), expiresAt: token.expiresAt };
-  return vault.withKept(secret.name, bare, { [tokenName(secret)]: token.value });
+  const replaced = version.kept && vault.keptIn(secret, version)[tokenName(secret)];
+  return vault.withKept(secret.name, bare, {
+    [tokenName(secret)]: token.value,
+    ...(replaced && { [REPLACED]: replaced }),
+  });
 }
 
 /** What the secret's kind has kept, in any version. */

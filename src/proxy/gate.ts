@@ -20,12 +20,21 @@ import { Quota } from './quota.ts';
  */
 export class Gate {
   readonly held: Quota;
+  /** Why no secret may be sent just now, if that is so. */
+  readonly embargo: () => Refusal | undefined;
   readonly #around: Surroundings;
   readonly #counter: RateCounter;
   readonly #approvals: ApprovalStore;
   readonly #notifier: Notifier;
 
-  constructor(around: Surroundings, counter: RateCounter, approvals: ApprovalStore, notifier: Notifier) {
+  constructor(
+    around: Surroundings,
+    counter: RateCounter,
+    approvals: ApprovalStore,
+    notifier: Notifier,
+    embargo: Gate['embargo'],
+  ) {
+    this.embargo = embargo;
     this.held = new Quota('heldRequests', around.limits);
     this.#around = around;
     this.#counter = counter;

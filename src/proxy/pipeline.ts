@@ -112,12 +112,14 @@ export class Pipeline {
   }
 
   /** Identity, policy and the placeholder rules, by the snapshot of this moment. Refuses the call if any says no. */
-  #permit({ exchange, token }: Case, request: CheckedRequest): Permit | undefined {
+  #permit({ exchange, token, edits }: Case, request: CheckedRequest): Permit | undefined {
     const { agent, refusal } = identify(this.#snapshot, token, true);
     if (refusal) return void exchange.refuse(refusal);
     const judgement = judge(this.#snapshot.route(agent, request.endpoint), request);
     exchange.entry.rule = judgement.rule;
-    return judgement.refusal ? void exchange.refuse(judgement.refusal) : judgement;
+    if (judgement.refusal) return void exchange.refuse(judgement.refusal);
+    const embargo = edits.length + judgement.edits.length > 0 || judgement.signing ? this.#gate.embargo() : undefined;
+    return embargo ? void exchange.refuse(embargo) : judgement;
   }
 
   #forward(open: Case, { edits, allowPrivate, ca, route, signing, methodRule }: Permit): void {

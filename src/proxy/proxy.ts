@@ -5,6 +5,7 @@ import { LocalApprovalStore } from '../approvals/local-store.ts';
 import { Notifier } from '../approvals/notifier.ts';
 import type { Audit } from '../audit/audit.ts';
 import type { Keeper } from '../credentials/keeper.ts';
+import type { Refusal } from '../errors.ts';
 import type { Log } from '../log.ts';
 import { LocalRateCounter, type RateCounter } from '../policy/rate-counter.ts';
 import type { Redactor } from '../redact/redactor.ts';
@@ -33,13 +34,16 @@ export interface ProxyParts {
   readonly dialer: Dialer;
   dashboardUrl(): string;
   /** Those of this process alone, unless given. */
-  readonly counter?: RateCounter;
-  readonly approvals?: ApprovalStore;
+  readonly counter?: RateCounter | undefined;
+  readonly approvals?: ApprovalStore | undefined;
+  /** Why no secret may be sent just now, if that is so. Call `refresh` when one begins. */
+  readonly embargo?: (() => Refusal | undefined) | undefined;
 }
 
 export interface EgressProxy {
   readonly server: Server;
   readonly approvals: ApprovalStore;
+  embargo(): Refusal | undefined;
   /** Takes a new snapshot of the vault. */
   refresh(): void;
   /** Stops accepting, and settles once every call has finished or been cut. */
@@ -51,7 +55,7 @@ export interface EgressProxy {
 
 export function createProxy(parts: ProxyParts): EgressProxy {
   const { vault, keeper, audit, redactor, log, limits, issue, dialer } = parts;
-  const { counter = new LocalRateCounter(), approvals = new LocalApprovalStore() } = parts;
+  const { counter = new LocalRateCounter(), approvals = new LocalApprovalStore(), embargo = () => undefined } = parts;
   const around: Surroundings = {
     audit,
     redactor,
@@ -64,7 +68,7 @@ export function createProxy(parts: ProxyParts): EgressProxy {
   };
   const pool = new Pool(dialer, limits);
   const notifier = new Notifier(parts);
-  const gate = new Gate(around, counter, approvals, notifier);
+  const gate = new Gate(around, counter, approvals, notifier, embargo);
   const pipeline = new Pipeline(around, pool, gate, new Snapshot(vault, keeper));
   const { server, connections } = new Listener(around, pipeline, new CertificateDesk(issue, limits));
   const refresh = (): void => {
@@ -77,6 +81,7 @@ export function createProxy(parts: ProxyParts): EgressProxy {
   return {
     server,
     approvals,
+    embargo,
     refresh,
     async drain() {
       // `http.Server#close` would also cut connections whose last reply is still being written.

@@ -1,6 +1,8 @@
 import { chmodSync, renameSync, rmSync } from 'node:fs';
 import { type Kysely, sql } from 'kysely';
 import { invalid } from '../errors.ts';
+import { exclusively, hasTable } from './engine.ts';
+import type { Place } from './place.ts';
 
 export type Migration = (db: Kysely<unknown>) => Promise<void>;
 
@@ -17,8 +19,7 @@ interface VersionTable {
 /** Reads only. Throws for a schema that a newer Standin wrote. */
 export async function storedVersion<Tables>(database: Kysely<Tables>, schema: Schema): Promise<number> {
   const db = database as unknown as Kysely<VersionTable>;
-  const tables = await db.introspection.getTables();
-  if (!tables.some(({ name }) => name === 'schema_versions')) return 0;
+  if (!(await hasTable(db, 'schema_versions'))) return 0;
   const row = await db
     .selectFrom('schema_versions')
     .select('version')
@@ -33,13 +34,15 @@ export async function storedVersion<Tables>(database: Kysely<Tables>, schema: Sc
   );
 }
 
-/** Each step commits together with its version number, after a copy of `file` is kept beside it. */
-export async function migrate<Tables>(database: Kysely<Tables>, schema: Schema, file: string): Promise<void> {
+/** Each step commits together with its version number, after a copy of a SQLite file is kept beside it. */
+export async function migrate<Tables>(database: Kysely<Tables>, schema: Schema, place: Place): Promise<void> {
   const db = database as unknown as Kysely<VersionTable>;
   const from = await storedVersion(db, schema);
   for (const [version, step] of [...schema.steps.entries()].slice(from)) {
-    if (from > 0) await keepCopy(db, `${file}.format-${version}.bak`);
-    await db.transaction().execute(async (transaction) => {
+    if (from > 0 && typeof place === 'string') await keepCopy(db, `${place}.format-${version}.bak`);
+    await exclusively(db, 'migration', async (transaction) => {
+      // Another replica may have got here first.
+      if ((await storedVersion(transaction, schema)) > version) return;
       await transaction.schema
         .createTable('schema_versions')
         .ifNotExists()

@@ -1,4 +1,5 @@
 import { type ColumnDefinitionBuilder, type CreateTableBuilder, sql } from 'kysely';
+import { isShared } from './engine.ts';
 import type { Schema } from './migrate.ts';
 
 export interface VaultTables {
@@ -6,6 +7,8 @@ export interface VaultTables {
   vault: { id: number; data_key: string; manifest: string };
   /** Secrets, agents, policies, admin tokens and the CA, each a JSON document with its own MAC. */
   records: { kind: string; name: string; document: string; mac: string };
+  /** Which records each of the latest commits touched, so that a replica reads only those. */
+  commits: { revision: number; entry: string };
 }
 
 export interface AuditTables {
@@ -22,9 +25,9 @@ export interface AuditTables {
   };
   /** The combinations of agent, outcome, secrets and so on that records have. */
   audit_categories: { id: number; definition: string };
-  /** Each writer's chain, and its head. */
-  audit_links: { writer: number; number: number; lane: string; body: string; mac: string };
-  audit_heads: { writer: number; envelope: string };
+  /** The chain, and its head, which is one row. */
+  audit_links: { number: number; lane: string; body: string; mac: string };
+  audit_head: { id: number; envelope: string };
   /** How many records began in the `span` milliseconds from `start`. */
   audit_totals: { span: number; start: number; category: number; host: string; count: number };
   /** Sums that follow from `audit`. The two ids are those of the last records with such an answer. */
@@ -58,6 +61,11 @@ export const VAULT_SCHEMA: Schema = {
         .addColumn('mac', 'text', (column) => column.notNull())
         .addPrimaryKeyConstraint('records_key', ['kind', 'name'])
         .execute();
+      await schema
+        .createTable('commits')
+        .addColumn('revision', 'bigint', (column) => column.primaryKey())
+        .addColumn('entry', 'text', (column) => column.notNull())
+        .execute();
     },
   ],
 };
@@ -67,11 +75,13 @@ const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => c
 export const AUDIT_SCHEMA: Schema = {
   name: 'audit',
   steps: [
-    async ({ schema }) => {
+    async (db) => {
+      const { schema } = db;
+      const isSqlite = !isShared(db);
       await schema
         .createTable('audit')
         // SQLite's "integer" is 64 bits wide, and only that word makes the key the row's own id.
-        .addColumn('id', 'integer', (column) => column.primaryKey())
+        .addColumn('id', isSqlite ? 'integer' : 'bigint', (column) => column.primaryKey())
         .addColumn('time', 'bigint', required)
         .addColumn('category', 'bigint', required)
         .addColumn('host', 'text')
@@ -81,8 +91,17 @@ export const AUDIT_SCHEMA: Schema = {
         .addColumn('result', 'text')
         .execute();
       // SQLite ends every index with the row's id, so each gives its records in order.
-      await schema.createIndex('audit_by_category').on('audit').column('category').execute();
-      await schema.createIndex('audit_by_host').on('audit').columns(['host', 'category']).execute();
+      const order = isSqlite ? [] : ['id'];
+      await schema
+        .createIndex('audit_by_category')
+        .on('audit')
+        .columns(['category', ...order])
+        .execute();
+      await schema
+        .createIndex('audit_by_host')
+        .on('audit')
+        .columns(['host', 'category', ...order])
+        .execute();
 
       const create = (name: string, key: string[], columns: Record<string, 'text' | 'bigint'>) =>
         Object.entries(columns)
@@ -93,13 +112,13 @@ export const AUDIT_SCHEMA: Schema = {
           .addPrimaryKeyConstraint(`${name}_key`, key);
       const [text, integer] = ['text', 'bigint'] as const;
       await create('audit_categories', ['id'], { id: integer, definition: text }).execute();
-      await create('audit_heads', ['writer'], { writer: integer, envelope: text }).execute();
-      const link = { writer: integer, number: integer, lane: text, body: text, mac: text };
-      await create('audit_links', ['writer', 'number'], link).execute();
-      await schema.createIndex('audit_links_by_lane').on('audit_links').columns(['writer', 'lane', 'number']).execute();
+      await create('audit_head', ['id'], { id: integer, envelope: text }).execute();
+      const link = { number: integer, lane: text, body: text, mac: text };
+      await create('audit_links', ['number'], link).execute();
+      await schema.createIndex('audit_links_by_lane').on('audit_links').columns(['lane', 'number']).execute();
       const bucket = { span: integer, start: integer, category: integer, host: text };
       await create('audit_totals', Object.keys(bucket), { ...bucket, count: integer })
-        .modifyEnd(sql`without rowid`)
+        .modifyEnd(sql.raw(isSqlite ? 'without rowid' : ''))
         .execute();
       const user = { secret: text, version: integer, agent: text };
       const sums = {

@@ -15,7 +15,10 @@ export const trustedCertificates = (state: State): string =>
   currentAuthority(state).certificate + (nextAuthority(state)?.certificate ?? '');
 
 export async function ensureAuthority(vault: Vault): Promise<void> {
-  if (!vault.state.authority.has(CURRENT)) await vault.commit([{ kind: 'authority', put: await make(vault, CURRENT) }]);
+  if (vault.state.authority.has(CURRENT)) return;
+  const put = await make(vault, CURRENT);
+  // Another replica may have made one meanwhile.
+  await vault.commit(async ({ authority }) => (authority.has(CURRENT) ? [] : [{ kind: 'authority', put }]));
 }
 
 export const makeSuccessor = (vault: Vault): Promise<Authority> =>

@@ -2,30 +2,47 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Kysely } from 'kysely';
 import { codeOf, invalid, messageOf, StandinError } from '../errors.ts';
-import type { Home } from '../home.ts';
+import { type Home, makePrivateFolder } from '../home.ts';
+import { hasTable } from '../store/engine.ts';
 import { tryLock } from '../store/lock.ts';
+import { nameOf, openPlace, type Place, placeOf } from '../store/place.ts';
 import type { VaultTables } from '../store/schema.ts';
-import { openSqlite } from '../store/sqlite.ts';
 
 export const vaultFile = (home: Home): string => join(home.folder, 'vault.db');
 
-export function requireVault(home: Home): void {
-  if (existsSync(vaultFile(home))) return;
-  throw invalid('vault_missing', `There is no vault in ${home.folder}.`, 'Check STANDIN_HOME.');
+export const vaultPlace = (home: Home): Place => placeOf(home, 'vault.db');
+
+export const openVaultAt = (place: Place): Promise<Kysely<VaultTables>> =>
+  openPlace(place, { pragmas: ['secure_delete = ON'] });
+
+export async function hasVault(home: Home): Promise<boolean> {
+  const place = vaultPlace(home);
+  return typeof place === 'string' ? existsSync(place) : withVaultAt(place, (db) => hasTable(db, 'vault'));
 }
 
-/** For work on a vault's file from outside the process that has it open. */
-export async function withVaultFile<Result>(
-  file: string,
+export async function requireVault(home: Home): Promise<void> {
+  if (await hasVault(home)) return;
+  throw home.databaseUrl === undefined
+    ? invalid('vault_missing', `There is no vault in ${home.folder}.`, 'Check STANDIN_HOME.')
+    : invalid('vault_missing', 'There is no vault in the shared database.', 'Check STANDIN_DATABASE_URL.');
+}
+
+/** For work on a vault from outside the process that has it open. */
+export async function withVaultAt<Result>(
+  place: Place,
   work: (db: Kysely<VaultTables>) => Promise<Result>,
 ): Promise<Result> {
   let db: Kysely<VaultTables> | undefined;
   try {
-    db = openSqlite<VaultTables>(file, ['secure_delete = ON']);
+    db = await openVaultAt(place);
     return await work(db);
   } catch (error) {
     if (!codeOf(error)?.startsWith('SQLITE_')) throw error;
-    throw invalid('vault_unreadable', `${file} cannot be used: ${messageOf(error)}`, 'Check the file and its disk.');
+    throw invalid(
+      'vault_unreadable',
+      `${nameOf(place)} cannot be used: ${messageOf(error)}`,
+      'Check the file and its disk.',
+    );
   } finally {
     await db?.destroy();
   }
@@ -35,6 +52,7 @@ export async function withVaultFile<Result>(
 export const keptCopies = (home: Home): string[] => filesMatching(home, /^vault\.db\..+\.bak$/);
 
 function filesMatching(home: Home, name: RegExp): string[] {
+  if (!existsSync(home.folder)) return [];
   return readdirSync(home.folder).flatMap((entry) => (name.test(entry) ? join(home.folder, entry) : []));
 }
 
@@ -43,6 +61,7 @@ function filesMatching(home: Home, name: RegExp): string[] {
  * Drafts that a crash left behind are removed first: they are copies of the vault, under the key of their day.
  */
 export async function withKeyLock<Result>(home: Home, work: () => Promise<Result>): Promise<Result> {
+  makePrivateFolder(home.folder);
   const lock = tryLock(join(home.folder, 'key.lock'));
   if (!lock) {
     const message = `Another command is restoring the vault in ${home.folder}, or changing its master key.`;

@@ -1,6 +1,7 @@
 import type { Home } from '../home.ts';
+import { nameOf, type Place } from '../store/place.ts';
 import { unwrap, withoutOlder, wrap } from './data-key.ts';
-import { keptCopies, vaultFile, withVaultFile } from './files.ts';
+import { keptCopies, vaultPlace, withVaultAt } from './files.ts';
 import type { MasterKey } from './master-key.ts';
 
 /*
@@ -20,10 +21,10 @@ export async function sortCopies(home: Home, masterKey: MasterKey): Promise<{ co
 
 /** The vault comes last, so that once the newer key opens it, that key opens every copy too. */
 export async function addNewerKey(home: Home, older: MasterKey, newer: MasterKey): Promise<void> {
-  for (const file of [...(await sortCopies(home, older)).copies, vaultFile(home)]) {
-    await rewrap(file, (wrapped) => {
+  for (const place of [...(await sortCopies(home, older)).copies, vaultPlace(home)]) {
+    await rewrap(place, (wrapped) => {
       const dataKey = unwrap(wrapped, older);
-      if (!dataKey) throw new Error(`The master key of ${file} changed under this command.`);
+      if (!dataKey) throw new Error(`The master key of ${nameOf(place)} changed under this command.`);
       return wrap(dataKey, older, newer);
     });
   }
@@ -34,22 +35,22 @@ export async function addNewerKey(home: Home, older: MasterKey, newer: MasterKey
  * process that read the older one a moment before it was replaced would lock everyone out.
  */
 export async function dropOlderKey(home: Home, masterKey: MasterKey): Promise<void> {
-  const drop = (file: string): Promise<void> => rewrap(file, (wrapped) => withoutOlder(wrapped, masterKey));
-  await drop(vaultFile(home));
+  const drop = (place: Place): Promise<void> => rewrap(place, (wrapped) => withoutOlder(wrapped, masterKey));
+  await drop(vaultPlace(home));
   for (const copy of keptCopies(home)) await drop(copy).catch(passOver);
 }
 
-async function readWrapped(file: string): Promise<string | undefined> {
-  return (await withVaultFile(file, (db) => db.selectFrom('vault').select('data_key').executeTakeFirst()))?.data_key;
+async function readWrapped(place: Place): Promise<string | undefined> {
+  return (await withVaultAt(place, (db) => db.selectFrom('vault').select('data_key').executeTakeFirst()))?.data_key;
 }
 
 /** Writes only over what it read, since another process may be opening the vault. `secure_delete` erases the old text. */
-async function rewrap(file: string, edit: (wrapped: string) => string | undefined): Promise<void> {
+async function rewrap(place: Place, edit: (wrapped: string) => string | undefined): Promise<void> {
   for (;;) {
-    const before = await readWrapped(file);
+    const before = await readWrapped(place);
     const after = before && edit(before);
     if (!before || !after) return;
-    const { numUpdatedRows } = await withVaultFile(file, (db) =>
+    const { numUpdatedRows } = await withVaultAt(place, (db) =>
       db.updateTable('vault').set({ data_key: after }).where('data_key', '=', before).executeTakeFirstOrThrow(),
     );
     if (numUpdatedRows > 0n) return;

@@ -16,6 +16,13 @@ const KEYCHAIN = 'the OS keychain';
 
 /** A key is made only for a vault that does not exist yet: a new key would open none of an old vault's secrets. */
 export async function obtainMasterKey(home: Home, env: NodeJS.ProcessEnv, vaultIsNew: boolean): Promise<MasterKey> {
+  if (home.databaseUrl !== undefined && !keyVariable(env)) {
+    throw invalid(
+      'master_key_missing',
+      'Replicas need one master key between them, so with STANDIN_DATABASE_URL it must come from the environment.',
+      'Give each the same STANDIN_MASTER_KEY or STANDIN_MASTER_KEY_FILE. For a new key, run: openssl rand -base64 32',
+    );
+  }
   const key = await findMasterKey(home, env);
   if (key) return key;
   if (vaultIsNew) return createMasterKey(home);

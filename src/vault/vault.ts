@@ -1,15 +1,14 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Kysely } from 'kysely';
 import { codeOf, invalid, messageOf } from '../errors.ts';
 import type { Home } from '../home.ts';
 import { Plaintext } from '../redact/plaintext.ts';
 import type { Redactor } from '../redact/redactor.ts';
+import { passwordsIn } from '../store/database-url.ts';
 import { migrate, storedVersion } from '../store/migrate.ts';
 import { VAULT_SCHEMA, type VaultTables } from '../store/schema.ts';
-import { openSqlite } from '../store/sqlite.ts';
 import { authenticate, seal, unseal } from './cipher.ts';
-import { keptCopies, withVaultFile } from './files.ts';
+import { keptCopies, openVaultAt, vaultPlace, withVaultAt } from './files.ts';
 import { dropOlderKey } from './key-change.ts';
 import { obtainMasterKey } from './master-key.ts';
 import type { AdminToken, Agent, Change, Secret, SecretVersion, State } from './model.ts';
@@ -35,6 +34,8 @@ const valuesIn = ({ value, parts, kept }: Opened): Plaintext[] => [
 
 /** Sealed state, and the only holder of the keys. Whatever it unseals, the redactor learns first. */
 export class Vault {
+  /** Told of what other processes have committed to a shared database, once it is in `state`. */
+  onCatchUp: (changes: readonly Change[]) => void = () => {};
   readonly #db: Kysely<VaultTables>;
   readonly #records: Records;
   readonly #redactor: Redactor;
@@ -55,28 +56,35 @@ export class Vault {
     for (const secret of records.state.secret.values()) this.learn([{ kind: 'secret', put: secret }]);
     for (const agent of records.state.agent.values()) this.tokenOf('agent', agent);
     for (const admin of records.state.adminToken.values()) this.tokenOf('admin', admin);
+    records.onCatchUp = (changes) => {
+      this.learn(changes);
+      this.onCatchUp(changes);
+    };
   }
 
   /** The key is stored before anything is sealed under it, and each step is atomic, so a crash leaves a vault that opens. */
   static async open(home: Home, env: NodeJS.ProcessEnv, redactor: Redactor): Promise<Vault> {
-    const file = join(home.folder, 'vault.db');
-    const keyForNewFile = existsSync(file) ? undefined : await obtainMasterKey(home, env, true);
+    const place = vaultPlace(home);
+    const passwords = typeof place === 'string' ? [] : passwordsIn(place.url);
+    for (const password of passwords) redactor.learn(password, "the database's password");
+    const fileExists = typeof place === 'string' && existsSync(place);
+    const keyForNewFile = fileExists ? undefined : await obtainMasterKey(home, env, true);
     let db: Kysely<VaultTables> | undefined;
     try {
-      db = openSqlite<VaultTables>(file, ['secure_delete = ON']);
+      db = await openVaultAt(place);
       const isNew = (await storedVersion(db, VAULT_SCHEMA)) === 0 || (await Records.isEmpty(db));
       const masterKey = keyForNewFile ?? (await obtainMasterKey(home, env, isNew));
       redactor.learn(new Plaintext(masterKey.bytes.toString('base64')), 'the master key');
       if (isNew) {
-        await migrate(db, VAULT_SCHEMA, file);
+        await migrate(db, VAULT_SCHEMA, place);
         await Records.create(db, masterKey);
       }
       const keys = await Records.unlock(db, masterKey);
       await dropOlderKey(home, masterKey);
-      await migrate(db, VAULT_SCHEMA, file);
+      await migrate(db, VAULT_SCHEMA, place);
       const auditKeys = [keys.audit.toString('base64')];
       for (const copy of keptCopies(home)) {
-        const former = await withVaultFile(copy, (kept) => Records.unlock(kept, masterKey)).catch(() => undefined);
+        const former = await withVaultAt(copy, (kept) => Records.unlock(kept, masterKey)).catch(() => undefined);
         if (former) auditKeys.push(former.audit.toString('base64'));
       }
       return new Vault(db, await Records.load(db, keys), redactor, masterKey.source, auditKeys);
@@ -85,7 +93,7 @@ export class Vault {
       if (!codeOf(error)?.startsWith('SQLITE_')) throw error;
       throw invalid(
         'vault_unreadable',
-        `${file} cannot be opened: ${messageOf(error)}`,
+        `${place} cannot be opened: ${messageOf(error)}`,
         'Check the disk, or restore the file from a copy.',
       );
     }
@@ -105,8 +113,18 @@ export class Vault {
     }
   }
 
-  commit(changes: readonly Change[]): Promise<void> {
-    return this.#records.commit(changes);
+  /** How many commits `state` reflects. */
+  get revision(): number {
+    return this.#records.revision;
+  }
+
+  /** Changes that depend on the state are given as a function, which gets the latest. */
+  commit(changes: readonly Change[] | ((state: State) => Promise<readonly Change[]>)): Promise<void> {
+    return this.#records.commit(typeof changes === 'function' ? changes : async () => changes);
+  }
+
+  catchUp(): Promise<void> {
+    return this.#records.catchUp();
   }
 
   seal(value: Plaintext, context: string): string {

@@ -45,7 +45,7 @@ test('a shorter retention that would delete records is set only with --no-dry-ru
 
 test('a link that is made to look old is not pruned', async () => {
   const { env, admin } = await aged(3, 2, 1);
-  edit(env, `update audit_links set body = json_set(body, '$.time', 1)`);
+  edit(env, `update audit_links set body = replace(body, '"time":1', '"time":')`);
   expect((await admin('audit.prune')).records).toBe(0);
 });
 

@@ -6,6 +6,8 @@ import { Core } from '../../src/core.ts';
 import { findHome } from '../../src/home.ts';
 import { createLog } from '../../src/log.ts';
 import { Redactor } from '../../src/redact/redactor.ts';
+import { CLUSTER, onEngine } from '../support/engine.ts';
+import { psql } from '../support/postgres.ts';
 import { operatorOf } from '../support/standin.ts';
 
 export const DAY = 86_400_000;
@@ -14,7 +16,8 @@ export const REFUSED = { outcome: 'refused', status: 403, code: 'host_not_allowe
 export const use = (secret, version = 1) => [{ secret, version, slot: 'header:authorization' }];
 
 /** Opens a home with no server, and lets `write` put made-up calls through the real journal. */
-export async function record(env, write) {
+export async function record(given, write) {
+  const env = onEngine(given);
   const redactor = new Redactor();
   const log = createLog(redactor, 'silent', process.stderr);
   const core = await Core.open({
@@ -22,7 +25,7 @@ export async function record(env, write) {
     env,
     redactor,
     log,
-    openAuditStore: (file) => new SqlAuditStore(file),
+    openAuditStore: () => new SqlAuditStore(),
   });
   const clock = vi.spyOn(Date, 'now');
   onTestFinished(() => clock.mockRestore());
@@ -41,6 +44,7 @@ export async function record(env, write) {
 }
 
 export function edit(env, statements) {
+  if (CLUSTER) return void psql(onEngine(env).STANDIN_DATABASE_URL, statements);
   const db = new Database(join(env.STANDIN_HOME, 'audit.db'));
   db.exec(statements);
   db.close();

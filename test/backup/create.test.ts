@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { withVaultFile } from '../../src/vault/files.ts';
+import { withVaultAt } from '../../src/vault/files.ts';
 import { TestAgent, withPlaceholder } from '../support/agent.ts';
 import { homeWith, PASSPHRASE } from '../support/backups.ts';
 import { standin } from '../support/cli.ts';
@@ -74,7 +74,7 @@ test('neither an admin token nor a running server stands in for the master key',
 
 test('no backup is made under a short passphrase, of no vault, or of a vault that was edited', async () => {
   const [env, edited, file] = [await homeWith('acme'), await homeWith('acme'), newFile()];
-  await withVaultFile(join(edited.STANDIN_HOME, 'vault.db'), (db) =>
+  await withVaultAt(join(edited.STANDIN_HOME, 'vault.db'), (db) =>
     db.deleteFrom('records').where('kind', '=', 'agent').execute(),
   );
   const codes = await Promise.all([

@@ -3,7 +3,9 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
-import { openSqlite } from '../../src/store/sqlite.ts';
+import { findHome } from '../../src/home.ts';
+import { openVaultAt, vaultPlace } from '../../src/vault/files.ts';
+import { onEngine } from '../support/engine.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { run, standin } from '../support/cli.ts';
 import { applyPolicy, keyIn, scene } from '../support/scene.ts';
@@ -11,7 +13,7 @@ import { startStandin } from '../support/standin.ts';
 import { filesIn, holding } from '../support/traces.ts';
 
 async function query(home, statement) {
-  const db = openSqlite(join(home, 'vault.db'), []);
+  const db = await openVaultAt(vaultPlace(findHome(onEngine({ STANDIN_HOME: home }))));
   const { rows } = await (typeof statement === 'string' ? sql.raw(statement) : statement).execute(db);
   await db.destroy();
   return rows;

@@ -4,7 +4,9 @@ import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
 import { tryLock } from '../../src/store/lock.ts';
 import { migrate, storedVersion } from '../../src/store/migrate.ts';
-import { openSqlite } from '../../src/store/sqlite.ts';
+import { openPlace } from '../../src/store/place.ts';
+import { CLUSTER } from '../support/engine.ts';
+import { newDatabase } from '../support/postgres.ts';
 import { tempFolder } from '../support/fixtures.ts';
 
 const step =
@@ -17,15 +19,15 @@ const rewrite = step("update notes set text = 'new'");
 const schema = (...steps) => ({ name: 'notes', steps });
 const notes = (db) => db.selectFrom('notes').selectAll().execute();
 
-function open(file) {
-  const db = openSqlite(file, []);
+async function open(file) {
+  const db = await openPlace(file);
   onTestFinished(() => db.destroy());
   return db;
 }
 
 async function atFirstVersion() {
-  const file = join(tempFolder(), 'notes.db');
-  const db = open(file);
+  const file = CLUSTER ? { url: newDatabase(CLUSTER) } : join(tempFolder(), 'notes.db');
+  const db = await open(file);
   await migrate(db, schema(create), file);
   return { db, file };
 }
@@ -35,7 +37,7 @@ test('a private copy is kept before a migration, and none for a new database', a
   expect(readdirSync(dirname(file))).toEqual(['notes.db']);
   await migrate(db, schema(create, rewrite), file);
   expect(await notes(db)).toEqual([{ text: 'new' }]);
-  expect(await notes(open(`${file}.format-1.bak`))).toEqual([{ text: 'old' }]);
+  expect(await notes(await open(`${file}.format-1.bak`))).toEqual([{ text: 'old' }]);
   expect([file, `${file}.format-1.bak`].map((path) => statSync(path).mode & 0o777)).toEqual([0o600, 0o600]);
 });
 

@@ -1,4 +1,4 @@
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { callAdmin } from '../../src/admin/client.ts';
 import { TOKEN_PATTERNS } from '../../src/catalog/catalog.ts';
 import { findHome } from '../../src/home.ts';
@@ -6,12 +6,12 @@ import { createLog } from '../../src/log.ts';
 import { Redactor } from '../../src/redact/redactor.ts';
 import { startServer } from '../../src/server.ts';
 import { TestAgent } from './agent.ts';
+import { CLUSTER, onEngine } from './engine.ts';
 import { newKey, tempFolder } from './fixtures.ts';
 import { mockAuthority } from './mock-api.ts';
 
 /** What an operator does, through the admin API of whichever server owns the home in `env`. */
-export function operatorOf(env) {
-  const admin = (name, input = {}) => callAdmin(env, name, input);
+export function operatorOf(env, admin = (name, input = {}) => callAdmin(onEngine(env), name, input)) {
   const agent = async (name = 'bot') => new TestAgent(await admin('agent.access', { agent: name }));
   return {
     admin,
@@ -31,12 +31,39 @@ export function operatorOf(env) {
   };
 }
 
+/** The vault's revision at a replica, or nothing while it is not ready. */
+export const revisionAt = async ({ adminUrl }) => (await (await fetch(`${adminUrl}/ready`)).json()).revision;
+
+/**
+ * An operator who calls one replica, while agents use another. Each call waits until its change has reached the other,
+ * as P5 allows, and a question to the audit trail waits for the other's journal.
+ */
+export function operatorAcross(desk, traffic) {
+  return operatorOf(desk.env, async (name, input = {}) => {
+    if (/^(audit\.|secret\.(show|list)|status)/.test(name)) await traffic.admin('audit.summary').catch(() => {});
+    const output = await desk.admin(name, input);
+    const revision = await revisionAt(desk);
+    await expect.poll(async () => !((await revisionAt(traffic).catch(() => {})) < revision)).toBe(true);
+    return output;
+  });
+}
+
+/** Starts a server with `start`. On PostgreSQL it starts two, unless the test has chosen its own database. */
+export async function oneOrTwo(given, start) {
+  const traffic = await start(onEngine(given));
+  if (!CLUSTER || 'STANDIN_DATABASE_URL' in given) return traffic;
+  const desk = await start({ ...traffic.env, STANDIN_HOME: tempFolder() }, traffic.proxyUrl);
+  return { ...traffic, ...operatorAcross(desk, traffic), desk };
+}
+
 /**
  * The real server inside the test's process, on free ports. No name goes to real DNS: `localhost` names and `*.test` are
  * loopback, and `dns` gives other answers, which are for the guard to refuse.
  */
-export async function startStandin({ dns = {}, env: more = {}, ...options } = {}) {
-  const env = { STANDIN_HOME: tempFolder(), ...more };
+export const startStandin = ({ env = {}, ...options } = {}) =>
+  oneOrTwo({ STANDIN_HOME: tempFolder(), ...env }, (env, publicUrl) => startInProcess(env, { publicUrl, ...options }));
+
+async function startInProcess(env, { dns = {}, ...options }) {
   const logs = [];
   const lookups = [];
   const lookup = async (host) => {

@@ -5,7 +5,7 @@ import { beforeEach, expect, test, vi } from 'vitest';
 import { rotateMasterKey } from '../../src/admin/key-rotation.ts';
 import { findHome } from '../../src/home.ts';
 import { unwrap } from '../../src/vault/data-key.ts';
-import { keptCopies, vaultFile, withVaultFile } from '../../src/vault/files.ts';
+import { keptCopies, vaultFile, withVaultAt } from '../../src/vault/files.ts';
 import { addNewerKey } from '../../src/vault/key-change.ts';
 import { obtainMasterKey, replaceMasterKey } from '../../src/vault/master-key.ts';
 import { Records } from '../../src/vault/records.ts';
@@ -39,7 +39,7 @@ async function homeWithCopy(more) {
 
 /** Whether a key opens the vault, and each copy of it. */
 function opens(env, key) {
-  const attempt = (file) => withVaultFile(file, (db) => Records.unlock(db, key)).then(Boolean, () => false);
+  const attempt = (file) => withVaultAt(file, (db) => Records.unlock(db, key)).then(Boolean, () => false);
   return Promise.all([vaultFile(findHome(env)), ...keptCopies(findHome(env))].map(attempt));
 }
 

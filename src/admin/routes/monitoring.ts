@@ -1,7 +1,7 @@
 import { jsonReply, type Reply, type RouteGroup } from '../route.ts';
 
-const state = (status: number, word: string): Reply => ({
-  ...jsonReply({ status, json: JSON.stringify({ status: word }) }),
+const state = (status: number, word: string, more?: object): Reply => ({
+  ...jsonReply({ status, json: JSON.stringify({ status: word, ...more }) }),
   expected: true,
 });
 
@@ -14,7 +14,12 @@ export const monitoringRoutes: RouteGroup = ({ core, serving }) => ({
       access: 'anyone',
       handle() {
         if (!serving.proxy.server.listening) return state(503, 'not_listening');
-        return core.audit.writable() ? state(200, 'ready') : state(503, 'audit_unavailable');
+        if (!core.audit.writable()) return state(503, 'audit_unavailable');
+        const embargo = serving.proxy.embargo();
+        // The revision lets a deployment wait until a change has reached every replica.
+        return embargo
+          ? state(503, embargo.code)
+          : state(200, 'ready', core.shared && { revision: core.vault.revision });
       },
     },
     {

@@ -146,28 +146,20 @@ export const auditCommands: CommandSet = (program, cli) => {
     .action(async (flags: InputOf<'audit.prune'>) => output.result(await call('audit.prune', flags), pruneView));
 };
 
-async function tail({ outcome, code, flag, ...filter }: Filter, { output, call }: Cli): Promise<never> {
-  /** What only a record's end can tell. */
-  const fits = (record: AuditRecord): boolean =>
-    (!outcome || record.outcome === outcome) && (!code || record.code === code) && (!flag || flag in record);
-  /** Calls that had not ended when they were first seen. They take turns at being asked about. */
-  const unfinished = new Set<string>();
-  const show = (records: readonly AuditRecord[]): void => {
-    for (const record of records) {
-      unfinished.delete(record.id);
-      if (record.outcome === 'in_flight') unfinished.add(record.id);
-      else if (fits(record)) output.result(record, () => columns([auditRow(record)]));
-    }
-  };
-  await call('audit.list', { outcome, flag, limit: 1 }); // Checks the flags.
-  let { records } = await call('audit.list', { ...filter, limit: 10 });
-  records.reverse();
-  for (let after = 'req_0'; ; ) {
-    show(records);
-    after = records.at(-1)?.id ?? after;
-    if (records.length < PAGE) await sleep(POLL_MS);
-    if (unfinished.size > 0)
-      show((await call('audit.list', { ids: [...unfinished].slice(0, PAGE), limit: PAGE })).records.reverse());
-    ({ records } = await call('audit.list', { ...filter, after, limit: PAGE }));
+async function tail(filter: Filter, { output, call }: Cli): Promise<never> {
+  const show = (record: AuditRecord): void => output.result(record, () => columns([auditRow(record)]));
+  let { cursor } = await call('audit.feed', {});
+  const { records } = await call('audit.list', { ...filter, limit: 10 });
+  const latest = records.filter(({ outcome }) => outcome !== 'in_flight').reverse();
+  latest.forEach(show);
+  const shown = new Set(latest.map(({ id }) => id));
+  // The feed is in the order of sealing. By id, a record that ended late or came from another replica would be missed.
+  for (;;) {
+    const page = await call('audit.feed', { cursor });
+    const ended = page.lines.split('\n').flatMap((line): string[] => (line ? [JSON.parse(line).id] : []));
+    for (const ids = ended.filter((id) => !shown.has(id)); ids.length > 0; )
+      (await call('audit.list', { ...filter, ids: ids.splice(0, PAGE), limit: PAGE })).records.reverse().forEach(show);
+    if (page.cursor === cursor) await sleep(POLL_MS);
+    cursor = page.cursor;
   }
 }
