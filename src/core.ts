@@ -59,10 +59,7 @@ export class Core {
       });
     const changed = (): void => this.onChange();
     this.keeper = new Keeper({ vault, redactor, log, dialer: this.dialer, amend, changed, peers: shared?.renewals });
-    vault.onCatchUp = (changes) => {
-      for (const change of changes) if (change.kind === 'secret' && 'put' in change) this.keeper.notice(change.put);
-      changed();
-    };
+    vault.watch({ prepare: (changes) => this.keeper.notice(changes), changed });
   }
 
   static async open(options: CoreOptions): Promise<Core> {

@@ -5,7 +5,7 @@ import type { Log } from '../log.ts';
 import type { Dialer } from '../proxy/upstream/dialer.ts';
 import type { Plaintext } from '../redact/plaintext.ts';
 import type { Redactor } from '../redact/redactor.ts';
-import { currentVersion, type Secret, type SecretVersion } from '../vault/model.ts';
+import { type Change, currentVersion, type Secret, type SecretVersion } from '../vault/model.ts';
 import type { Vault } from '../vault/vault.ts';
 import { guardedFetch } from './guarded-fetch.ts';
 import { type Peers, type Successor, storedKept, storedToken, withKept, withToken } from './kept.ts';
@@ -91,10 +91,13 @@ export class Keeper {
     return this.#recent.get(name) ?? [];
   }
 
-  /** Of a secret that another process changed: a token that it minted is scrubbed here too, also once it is replaced. */
-  notice(secret: Secret): void {
-    const stored = storedToken(this.#parts.vault, secret);
-    if (stored) this.#remember(secret.name, [stored.value]);
+  /** A token that another process minted is scrubbed here too, also once it is replaced. */
+  notice(changes: readonly Change[]): void {
+    for (const change of changes) {
+      if (change.kind !== 'secret' || !('put' in change) || !change.put.source) continue;
+      const stored = storedToken(this.#parts.vault, change.put);
+      if (stored) this.#remember(change.put.name, [stored.value]);
+    }
   }
 
   /** Tries material that is not stored yet. What it throws holds the cause. */

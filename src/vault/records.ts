@@ -17,6 +17,12 @@ type Signed = Change & { readonly share: bigint };
 /** What a row of `commits` says. The salt makes each commit's history its own. */
 type Entry = { readonly salt: string; readonly touched: readonly (readonly [Kind, string])[] };
 
+/** Is told of what other processes have committed: once it is verified, and again once it is in `state`. */
+export interface Watcher {
+  prepare(changes: readonly Change[]): void;
+  changed(): void;
+}
+
 /** A replica that has missed more commits than this must be restarted. */
 const COMMITS_KEPT = 100_000;
 
@@ -26,8 +32,7 @@ const COMMITS_KEPT = 100_000;
  * removed, or replaced by an older copy of itself.
  */
 export class Records {
-  /** Told of what other processes have committed, once it is verified and in `state`. */
-  onCatchUp: (changes: readonly Change[]) => void = () => {};
+  watcher: Watcher = { prepare() {}, changed() {} };
   readonly #db: Kysely<VaultTables>;
   readonly #oneAtATime = new Turnstile(1);
   readonly #shares = new Map<string, bigint>();
@@ -172,8 +177,10 @@ export class Records {
     }
     const all = [...changes.values()];
     if (this.#sumAfter(all) !== manifest.sum) throw tampered('a record was removed or replaced by an older one');
+    // Before it counts as taken in, so that a failure here is tried again, and the replica does not pass for current.
+    this.watcher.prepare(all);
     this.#apply(all, manifest);
-    this.onCatchUp(all);
+    this.watcher.changed();
   }
 
   async #storedManifest(db: Kysely<VaultTables>): Promise<Manifest> {

@@ -12,7 +12,7 @@ import { keptCopies, openVaultAt, vaultPlace, withVaultAt } from './files.ts';
 import { dropOlderKey } from './key-change.ts';
 import { obtainMasterKey } from './master-key.ts';
 import type { AdminToken, Agent, Change, Secret, SecretVersion, State } from './model.ts';
-import { Records } from './records.ts';
+import { Records, type Watcher } from './records.ts';
 import { digestOf, formatToken } from './tokens.ts';
 
 export interface IssuedToken {
@@ -34,8 +34,6 @@ const valuesIn = ({ value, parts, kept }: Opened): Plaintext[] => [
 
 /** Sealed state, and the only holder of the keys. Whatever it unseals, the redactor learns first. */
 export class Vault {
-  /** Told of what other processes have committed to a shared database, once it is in `state`. */
-  onCatchUp: (changes: readonly Change[]) => void = () => {};
   readonly #db: Kysely<VaultTables>;
   readonly #records: Records;
   readonly #redactor: Redactor;
@@ -56,10 +54,6 @@ export class Vault {
     for (const secret of records.state.secret.values()) this.learn([{ kind: 'secret', put: secret }]);
     for (const agent of records.state.agent.values()) this.tokenOf('agent', agent);
     for (const admin of records.state.adminToken.values()) this.tokenOf('admin', admin);
-    records.onCatchUp = (changes) => {
-      this.learn(changes);
-      this.onCatchUp(changes);
-    };
   }
 
   /** The key is stored before anything is sealed under it, and each step is atomic, so a crash leaves a vault that opens. */
@@ -121,6 +115,16 @@ export class Vault {
   /** Changes that depend on the state are given as a function, which gets the latest. */
   commit(changes: readonly Change[] | ((state: State) => Promise<readonly Change[]>)): Promise<void> {
     return this.#records.commit(typeof changes === 'function' ? changes : async () => changes);
+  }
+
+  watch({ prepare, changed }: Watcher): void {
+    this.#records.watcher = {
+      prepare: (changes) => {
+        this.learn(changes);
+        prepare(changes);
+      },
+      changed,
+    };
   }
 
   catchUp(): Promise<void> {

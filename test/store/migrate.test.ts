@@ -6,8 +6,8 @@ import { tryLock } from '../../src/store/lock.ts';
 import { migrate, storedVersion } from '../../src/store/migrate.ts';
 import { openPlace } from '../../src/store/place.ts';
 import { CLUSTER } from '../support/engine.ts';
-import { newDatabase } from '../support/postgres.ts';
 import { tempFolder } from '../support/fixtures.ts';
+import { newDatabase } from '../support/postgres.ts';
 
 const step =
   (...statements) =>

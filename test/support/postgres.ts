@@ -16,7 +16,10 @@ const program = (name) => (existsSync(DEBIAN) ? join(DEBIAN, readdirSync(DEBIAN)
 const OWNER = process.getuid() === 0 ? { uid: 65_534, gid: 65_534 } : {};
 
 export const psql = (url, statements) =>
-  execFileSync(program('psql'), ['-XAtq', '-v', 'ON_ERROR_STOP=1', '-c', statements, url], { encoding: 'utf8', stdio: 'pipe' }).trim();
+  execFileSync(program('psql'), ['-XAtq', '-v', 'ON_ERROR_STOP=1', '-c', statements, url], {
+    encoding: 'utf8',
+    stdio: 'pipe',
+  }).trim();
 
 /** A new, empty database in the cluster that `url` is in. */
 export function newDatabase(url, options = '') {
@@ -41,11 +44,28 @@ export async function startCluster() {
   writeFileSync(passwordFile, password);
   if (OWNER.uid) chownSync(folder, OWNER.uid, OWNER.gid);
   const options = { ...OWNER, cwd: folder, stdio: 'ignore' };
-  const setup = ['-U', 'standin', '--pwfile', passwordFile, '-A', 'scram-sha-256', '-E', 'UTF8', '--no-locale', '--no-sync'];
+  const setup = [
+    '-U',
+    'standin',
+    '--pwfile',
+    passwordFile,
+    '-A',
+    'scram-sha-256',
+    '-E',
+    'UTF8',
+    '--no-locale',
+    '--no-sync',
+  ];
   execFileSync(program('initdb'), [...setup, data], { ...options, stdio: 'pipe' });
 
   const url = `postgres://standin:${password}@127.0.0.1:${port}/postgres`;
-  const settings = ['listen_addresses=127.0.0.1', `port=${port}`, 'unix_socket_directories=', 'fsync=off', 'max_connections=200'];
+  const settings = [
+    'listen_addresses=127.0.0.1',
+    `port=${port}`,
+    'unix_socket_directories=',
+    'fsync=off',
+    'max_connections=200',
+  ];
   let server;
   const isUp = () => server.exitCode === null && server.signalCode === null;
   const answers = () => {
@@ -58,7 +78,8 @@ export async function startCluster() {
   const start = async () => {
     for (const until = Date.now() + 30_000; Date.now() < until; await sleep(100)) {
       // After a kill it ends at once, for as long as one of the old processes is still there.
-      if (!server || !isUp()) server = spawn(program('postgres'), ['-D', data, ...settings.flatMap((one) => ['-c', one])], options);
+      if (!server || !isUp())
+        server = spawn(program('postgres'), ['-D', data, ...settings.flatMap((one) => ['-c', one])], options);
       if (answers()) return;
     }
     throw new Error('PostgreSQL did not start.');
