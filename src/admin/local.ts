@@ -9,7 +9,7 @@ import { Redactor } from '../redact/redactor.ts';
 import { ownRoots } from '../tls/roots.ts';
 import { type Answer, failure, perform } from './perform.ts';
 
-const ON_HELD_REQUESTS = /^approval\.(list|show|approve|deny)$/;
+const ON_HELD_REQUESTS = /^approval\.(list|queue|show|approve|deny)$/;
 
 /** With no server of its own, a command would report that nothing is held, while replicas hold requests. */
 const NEEDS_REPLICA = invalid(
