@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { callAdmin } from '../../src/admin/client.ts';
 import { messageOf } from '../../src/errors.ts';
+import { KEEP_ALIVE_MS } from '../../src/proxy/upstream/link.ts';
 import { createAuthority, issueForLocalhost } from '../rig/certificates.ts';
 import { ENTRY, Installation } from '../rig/installation.ts';
 import { describeMachine, processSeconds } from '../rig/machine.ts';
@@ -17,9 +18,11 @@ const PROBE = fileURLToPath(new URL('probe.cjs', import.meta.url));
 const STUCK_MS = 60_000;
 const megabytes = (bytes: number): number => Math.round(bytes / 1e5) / 10;
 
-/** Each cause, and how often it came. */
-const failures = new Map<string, number>();
-const fail = (cause: string): void => void failures.set(cause, (failures.get(cause) ?? 0) + 1);
+let failures = 0;
+function fail(cause: string): void {
+  failures++;
+  console.error(cause);
+}
 
 /** Starts each turn on time, whether or not the one before it has ended. */
 async function drive({ name, perSecond, run }: Activity, began: number, seconds: number): Promise<void> {
@@ -53,9 +56,10 @@ async function soak(minutes: number): Promise<void> {
     process.kill(server.pid, 'SIGUSR2');
     const { resident, heap } = await server.next<{ resident: number; heap: number }>();
     const descriptors = readdirSync(`/proc/${server.pid}/fd`).length;
-    const failed = [...failures.values()].reduce((sum, count) => sum + count, 0);
     const cpu = Math.round(processSeconds(server.pid));
-    console.log(`| ${[when, megabytes(resident), megabytes(heap), descriptors, cpu, api.seen, failed].join(' | ')} |`);
+    console.log(
+      `| ${[when, megabytes(resident), megabytes(heap), descriptors, cpu, api.seen, failures].join(' | ')} |`,
+    );
   };
   console.log('| Minute | RSS, MB | Heap, MB | Descriptors | CPU so far, s | Requests at the API | Failures |');
   await report('0');
@@ -67,7 +71,8 @@ async function soak(minutes: number): Promise<void> {
   }
   await traffic;
   client.close();
-  await sleep(10_000);
+  // Long enough for unused connections to the API to be closed.
+  await sleep(KEEP_ALIVE_MS + 5000);
   await report('Idle');
 
   const { records } = await admin('audit.list', { outcome: 'in_flight' });
@@ -88,5 +93,4 @@ try {
   fail(messageOf(error));
 }
 await stopAllPrograms();
-for (const [cause, count] of failures) console.error(`${count} times: ${cause}`);
-process.exit(failures.size === 0 ? 0 : 1);
+process.exit(failures === 0 ? 0 : 1);

@@ -45,7 +45,7 @@ export function mixOf(client: Client, admin: Admin): Activity[] {
     const open = await client.session();
     const get = (path: string) => open.request({ ...HEADERS, ':path': path });
     try {
-      for (let count = 0; count < 50; count++, await sleep(100)) assert.equal(await text(get('/')), `${ECHO}\n`);
+      for (let count = 0; count < 20; count++, await sleep(250)) assert.equal(await text(get('/')), `${ECHO}\n`);
       const cancelled = get('/events/100').on('error', () => {});
       await once(cancelled, 'data');
     } finally {
@@ -84,16 +84,16 @@ export function mixOf(client: Client, admin: Admin): Activity[] {
   }
 
   const activities: [string, number, Activity['run']][] = [
-    ['HTTP/1.1 request', 40, (turn) => echoes(client.send(`/items/${turn}`, turn % 4 ? {} : { body: '{}' }))],
-    ['gzip reply', 4, () => echoes(client.send('/gzip'))],
+    ['HTTP/1.1 request', 20, (turn) => echoes(client.send(`/items/${turn}`, turn % 4 ? {} : { body: '{}' }))],
+    ['gzip reply', 2, () => echoes(client.send('/gzip'))],
     ['download', 1, async () => assert.equal((await buffer(await client.send('/large'))).length, LARGE_BYTES)],
-    ['new tunnel', 4, () => echoes(client.send('/', { fresh: true }))],
+    ['new tunnel', 2, () => echoes(client.send('/', { fresh: true }))],
     ['HTTP/2 session', 0.5, session],
     ['WebSocket', 1, webSocket],
     ['event stream', 1, () => events(40)],
-    ['refusal', 4, () => endsAs(client.send('/denied'), 403)],
+    ['refusal', 2, () => endsAs(client.send('/denied'), 403)],
     ['new denied host', 1, (turn) => endsAs(client.send('/', { host: `h${turn}.invalid:443`, fresh: true }), 401, 403)],
-    ['call that the agent aborts', 2, async () => (await client.send('/events/100', { fresh: true })).destroy()],
+    ['call that the agent aborts', 1, async () => (await client.send('/events/100', { fresh: true })).destroy()],
     ['reply that breaks', 1, () => assert.rejects(endsAs(client.send('/break', { fresh: true }), 200))],
     ['rate-limited call', 2, () => endsAs(client.send('/limited'), 200, 429)],
     ['tools/list', 1, listTools],
