@@ -1,3 +1,4 @@
+import { MAX_JSON_DEPTH, stringEnd } from '../policy/json-outline.ts';
 import { percentDecode } from '../redact/escapes.ts';
 import type { ByteString } from '../redact/plaintext.ts';
 
@@ -10,9 +11,6 @@ export interface Field {
   readonly start: number;
   readonly end: number;
 }
-
-/** More than servers take. Parsing 8 MiB of brackets would cost seconds and most of a gigabyte. */
-export const MAX_JSON_DEPTH = 1000;
 
 const formDecode = (text: ByteString): ByteString =>
   /[%+]/.test(text) ? percentDecode(text.replaceAll('+', ' ')) : text;
@@ -80,10 +78,3 @@ function scanJson(text: ByteString, wanted: ReadonlySet<string>): Field[] {
 
 /** `a` and `a.b`, for `a.b.c`. */
 const parentsOf = (name: string): string[] => [...name.matchAll(/\./g)].map(({ index }) => name.slice(0, index));
-
-/** Just past the closing quote of the string that opens at `start`. */
-function stringEnd(text: ByteString, start: number): number {
-  let at = start + 1;
-  while (at < text.length && text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
-  return at + 1;
-}

@@ -1,10 +1,11 @@
 import { Refusal } from '../errors.ts';
+import { MAX_JSON_DEPTH } from '../policy/json-outline.ts';
 import { percentDecode } from '../redact/escapes.ts';
 import type { ByteString } from '../redact/plaintext.ts';
 import { MIN_SECRET_BYTES } from '../redact/spellings.ts';
 import { ALGORITHM, keyIdIn } from './aws/claim.ts';
 import type { Credential } from './credential.ts';
-import { type Field, formFields, jsonFields, MAX_JSON_DEPTH } from './fields.ts';
+import { type Field, formFields, jsonFields } from './fields.ts';
 import { type Placeholder, parsePlaceholder } from './placeholders.ts';
 import type { AgentRequest } from './request.ts';
 import { API_KEY_HEADERS, aroundValue, type Slot, spelledPlaceOf, VALUE_MARK } from './slots.ts';

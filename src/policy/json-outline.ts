@@ -7,7 +7,7 @@ export interface Child {
 }
 
 /** More than servers take. Parsing 8 MiB of brackets would cost seconds and most of a gigabyte. */
-const MAX_DEPTH = 1000;
+export const MAX_JSON_DEPTH = 1000;
 
 /** Where the text's one value starts. Throws unless it is JSON. */
 export function rootOf(text: string): number {
@@ -16,7 +16,7 @@ export function rootOf(text: string): number {
   for (let hit = token.exec(text); hit; hit = token.exec(text)) {
     if (hit[0] === '"') token.lastIndex = stringEnd(text, hit.index);
     else depth += hit[0] === '{' || hit[0] === '[' ? 1 : -1;
-    if (depth > MAX_DEPTH) throw new RangeError('nested too deeply');
+    if (depth > MAX_JSON_DEPTH) throw new RangeError('nested too deeply');
   }
   JSON.parse(text);
   return text.search(/\S/);
@@ -51,7 +51,7 @@ export const stringAt = (text: string, child: Child | undefined): string | undef
   child && text[child.start] === '"' ? JSON.parse(text.slice(child.start, child.end)) : undefined;
 
 /** Just past the closing quote of the string that opens at `start`. */
-function stringEnd(text: string, start: number): number {
+export function stringEnd(text: string, start: number): number {
   let at = start + 1;
   while (at < text.length && text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
   return at + 1;

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { InputOf } from '../../admin/perform.ts';
 import type { AuditRecord } from '../../audit/record.ts';
 import type { ExportFlags } from '../audit-export.ts';
 import { auditDetails, auditRow, auditTable, pruneView, retentionView, summaryView } from '../audit-view.ts';
 import { type Cli, type CommandSet, examples, positiveInteger } from '../command.ts';
+import { pastMoment } from '../moment.ts';
 import { columns } from '../output.ts';
 
 /** `--version` is the program's own flag, so a secret's version is given with its name. */
@@ -13,20 +14,6 @@ type Filter = InputOf<'audit.export'>;
 
 const PAGE = 1000;
 const POLL_MS = 300;
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
-
-/** A time with no zone is UTC, like the times that are shown. */
-function moment(text: string): string {
-  const [, count, unit = ''] = /^(\d{1,5}) ?([smhdw])$/.exec(text) ?? [];
-  if (count) return new Date(Math.max(0, Date.now() - Number(count) * (UNIT_MS[unit] as number))).toISOString();
-  const [, date, time = '00:00', zone = 'Z'] =
-    /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/.exec(text) ?? [];
-  const parsed = new Date(`${date}T${time}${zone}`);
-  // JavaScript reads 30 February as a day in March.
-  if (date && !Number.isNaN(parsed.getTime()) && new Date(date).toISOString().startsWith(date))
-    return parsed.toISOString();
-  throw new InvalidArgumentError('Write an age such as 15m, 2h or 7d, or a time such as 2027-01-31T09:00Z.');
-}
 
 const withFilters = (command: Command): Command =>
   command
@@ -40,8 +27,8 @@ const withFilters = (command: Command): Command =>
 
 const withRange = (command: Command): Command =>
   command
-    .option('--since <time>', 'from this time: an age such as 2h, or ISO 8601', moment)
-    .option('--until <time>', 'up to this time', moment);
+    .option('--since <time>', 'from this time: an age such as 2h, or ISO 8601', pastMoment)
+    .option('--until <time>', 'up to this time', pastMoment);
 
 function toFilter<Given extends Flags>(flags: Given): Given & Filter {
   const [, secret, version] = /^(.*)@v?(\d+)$/.exec(flags.secret ?? '') ?? [];
@@ -140,7 +127,7 @@ export const auditCommands: CommandSet = (program, cli) => {
   group
     .command('prune')
     .description('delete the records that are past their retention; shows them, unless --no-dry-run is given')
-    .option('--before <time>', 'delete what is older than this: an age such as 30d, or ISO 8601', moment)
+    .option('--before <time>', 'delete what is older than this: an age such as 30d, or ISO 8601', pastMoment)
     .option('--no-dry-run', 'really delete')
     .addHelpText(...examples('standin audit prune --before 30d', 'standin audit prune --before 30d --no-dry-run'))
     .action(async (flags: InputOf<'audit.prune'>) => output.result(await call('audit.prune', flags), pruneView));
