@@ -21,7 +21,8 @@ import { runCommands } from './commands/run.ts';
 import { secretCommands } from './commands/secret.ts';
 import { serveCommands } from './commands/serve.ts';
 import { upkeepCommands } from './commands/upkeep.ts';
-import { Output } from './output.ts';
+import { tooFewDescriptors } from './descriptors.ts';
+import { Output, printable } from './output.ts';
 
 const args = process.argv.slice(2);
 const ownArgs = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
@@ -30,11 +31,24 @@ const cli: Cli = { output, env: process.env, call: (name, input) => callAdmin(pr
 
 // Node's own crash report would go around the redactor.
 process.on('uncaughtException', (error) => {
-  const problem = toProblem(error);
-  output.fail({ ...problem, status: 500 });
-  output.note(error?.stack ?? '');
-  process.exit(1);
+  // So would its report of a failure in here, so nothing that was thrown is asked to describe itself.
+  const crash =
+    error instanceof Error
+      ? error
+      : new Error(typeof error === 'string' ? error : 'Something that is no Error was thrown.');
+  try {
+    output.fail({ ...toProblem(crash), status: 500 });
+    output.note(crash.stack ?? '');
+  } finally {
+    process.exit(1);
+  }
 });
+// So would its warnings, in which libraries quote what they were given.
+if (process.listenerCount('warning') > 0) {
+  process.removeAllListeners('warning').on('warning', ({ name, message }) => {
+    process.stderr.write(`${printable(output.redactor.mask(`${name}: ${message}`))}\n`);
+  });
+}
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
 process.stderr.on('error', () => {});
 
@@ -83,7 +97,7 @@ nameCommands(program, []);
 try {
   await program.parseAsync(args, { from: 'user' });
 } catch (error) {
-  if (!(error instanceof CommanderError)) process.exitCode = output.fail(toProblem(error));
+  if (!(error instanceof CommanderError)) process.exitCode = output.fail(toProblem(tooFewDescriptors(error) ?? error));
   else if (error.exitCode === 0) output.result({ text: help.trimEnd() }, ({ text }) => text);
   else {
     if (help) output.note(help);
