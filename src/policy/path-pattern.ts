@@ -22,6 +22,8 @@ export class PathPattern {
 
   /** For what permits: however the server reads the path, it is inside the pattern. */
   covers(readings: readonly ByteString[]): boolean {
+    // A star matches the nothing after a last slash, but to many servers `/a/` is `/a`, which is outside `/a/*/*`.
+    if (readings.some((reading) => reading.endsWith('/')) && !this.touches(readings)) return false;
     if (readings.length === 1) return matches(this.#exact, readings[0] as string);
     return readings.every((reading) => this.#readings.some((pattern) => matches(pattern, reading)));
   }

@@ -41,7 +41,7 @@ export const ESCAPINGS: readonly Escaping[] = [
       }
       return at;
     },
-    sequence: /\\u[dD][89abAB][\da-fA-F]{2}\\u[\da-fA-F]{4}|\\u[\da-fA-F]{4}|\\["\\/bfnrt]/g,
+    sequence: /\\u[dD][89abAB][\da-fA-F]{2}\\u[dD][c-fC-F][\da-fA-F]{2}|\\u[\da-fA-F]{4}|\\["\\/bfnrt]/g,
     decode(sequence) {
       const text: string = sequence === '\\/' ? '/' : JSON.parse(`"${sequence}"`);
       return text < '\x80' ? text : toBytes(text);

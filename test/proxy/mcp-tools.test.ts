@@ -170,7 +170,8 @@ test('where an event stream is cut into chunks makes no difference, and its memo
   fc.assert(
     fc.property(fc.constantFrom('\n', '\r\n', '\r'), cuts, (end, sizes) => {
       let held = 0;
-      const exchange = { release: (bytes) => (held -= bytes), holdMessage: (more) => (held += more) >= 0 };
+      const limits = { bufferedBodyBytes: 10_000_000 };
+      const exchange = { limits, release: (bytes) => (held -= bytes), holdMessage: (more) => (held += more) >= 0 };
       const filter = ToolFilter.for(exchange, { hidden: (tool) => tool !== 'read' }, 'text/event-stream');
       const bytes = Buffer.from(events(LIST, end));
       const out = [];

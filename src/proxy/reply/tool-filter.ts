@@ -1,8 +1,10 @@
+import { Refusal } from '../../errors.ts';
 import type { Action } from '../../policy/compiled-rule.ts';
 import { deniesTool } from '../../policy/decide.ts';
-import { withoutTools } from '../../policy/mcp.ts';
+import { Illegible, withoutTools } from '../../policy/mcp.ts';
 import type { ByteString } from '../../redact/plaintext.ts';
 import type { Exchange } from '../exchange.ts';
+import { overLimit } from '../quota.ts';
 import type { Route } from '../snapshot.ts';
 
 export interface Hiding {
@@ -21,6 +23,17 @@ export function hidingFor(action: Action, route: () => Route): Hiding | undefine
 const BOM = '\xef\xbb\xbf';
 const LINE_END = /\r\n?|\n/g;
 const DATA = /^(?:\xef\xbb\xbf)?data(?:: ?|$)/;
+/** What a line or a chunk takes while it is held, beside its bytes. An event can be millions of empty lines. */
+const PIECE_BYTES = 64;
+
+const unfilterable = (cause: string): Refusal =>
+  new Refusal(
+    502,
+    'undecodable_reply',
+    `Denied tools cannot be taken out of the reply, so it is withheld: ${cause}.`,
+    'Have the server give its list in pages.',
+    false,
+  );
 
 /** Takes denied tools out of an MCP server's lists, so that a model does not plan with them. */
 export class ToolFilter {
@@ -50,6 +63,7 @@ export class ToolFilter {
     const text = chunk.toString('latin1');
     let ready = '';
     let from = 0;
+    const linesBefore = this.#lines.length;
     if (this.#inEvents && text !== '') {
       // The second half of a CRLF that was split between chunks is no blank line.
       if (this.#afterReturn && text[0] === '\n') {
@@ -66,16 +80,38 @@ export class ToolFilter {
       this.#afterReturn = text.endsWith('\r');
     }
     this.#rest += text.slice(from);
-    if (ready !== '') this.#exchange.release(this.#reserved);
-    this.#reserved = (ready === '' ? this.#reserved : 0) + text.length;
-    return Buffer.from(this.#exchange.holdMessage(text.length, this.#reserved) ? ready : '', 'latin1');
+    if (ready !== '') {
+      this.#exchange.release(this.#reserved);
+      this.#reserved = 0;
+    }
+    const pieces = this.#lines.length - (ready === '' ? linesBefore : 0) + (this.#rest === '' ? 0 : 1);
+    return Buffer.from(this.#hold(text.length + pieces * PIECE_BYTES) ? ready : '', 'latin1');
   }
 
   /** Clients drop an event that never ended, so it goes as it is. */
   flush(): Buffer {
     if (this.#inEvents) return Buffer.from(this.#lines.join('') + this.#rest, 'latin1');
     const mark = this.#rest.startsWith(BOM) ? BOM : '';
-    return Buffer.from(mark + withoutTools(this.#rest.slice(mark.length), this.#hidden), 'latin1');
+    return Buffer.from(mark + this.#filter(this.#rest.slice(mark.length)), 'latin1');
+  }
+
+  /** A message is parsed whole, so it has the limit of a request's body and not the larger one of a scrubbed message. */
+  #hold(bytes: number): boolean {
+    const exchange = this.#exchange;
+    const limit = exchange.limits.bufferedBodyBytes;
+    this.#reserved += bytes;
+    if (this.#reserved > limit) exchange.refuse(overLimit(502, 'bufferedBodyBytes', limit));
+    return exchange.holdMessage(bytes, this.#reserved);
+  }
+
+  #filter(message: ByteString): ByteString {
+    try {
+      return withoutTools(message, this.#hidden);
+    } catch (error) {
+      if (!(error instanceof Illegible)) throw error;
+      this.#exchange.refuse(unfilterable(error.message));
+      return '';
+    }
   }
 
   #takeLine(line: ByteString, end: string): ByteString {
@@ -88,12 +124,12 @@ export class ToolFilter {
   #takeEvent(): ByteString {
     const lines = this.#lines;
     this.#lines = [];
-    const isData = (line: ByteString): boolean => DATA.test(line.trimEnd());
+    const isData = (line: ByteString): boolean => DATA.test(line.replace(/\r?\n?$/, ''));
     const data = lines
       .filter(isData)
       .map((line) => line.replace(/\r?\n?$/, '').replace(DATA, ''))
       .join('\n');
-    const shown = withoutTools(data, this.#hidden);
+    const shown = this.#filter(data);
     if (shown === data) return lines.join('');
     // Ended as the last line was, so that the blank line after them stays one.
     const end = /\r\n$|[\r\n]$/.exec(lines.at(-1) as string)?.[0];
