@@ -1,0 +1,43 @@
+import { expect, test } from 'vitest';
+import { run, STANDIN, serve } from '../support/cli.ts';
+import { newKey, tempFolder } from '../support/fixtures.ts';
+import { Ordeal } from './ordeal.ts';
+
+/** Standin's own limits keep agents from using up its descriptors, so they are taken away under it. */
+async function allowDescriptors({ server }, count) {
+  expect(await run('prlimit', ['--pid', String(server.pid), `--nofile=${count}:`])).toMatchObject({ code: 0 });
+}
+
+test('with no descriptor left, open tunnels are served and recorded, and all else comes back', async () => {
+  const ordeal = await Ordeal.begin({ under: ['prlimit', '--nofile=1024'] });
+  ordeal.underLoad();
+  ordeal.keepDoing(() => ordeal.rotate());
+  await ordeal.served(100);
+  const spare = await ordeal.bot.tunnel(ordeal.api.host);
+
+  await allowDescriptors(ordeal, 3);
+  await expect.poll(() => ordeal.server.output.stderr).toContain('EMFILE');
+  await ordeal.served(100);
+  const waiting = Array.from({ length: 20 }, () => ordeal.call());
+  expect([200, 502]).toContain((await ordeal.call(spare.request)).status);
+
+  await allowDescriptors(ordeal, 1024);
+  await Promise.all(waiting);
+  await ordeal.expectUnharmed();
+});
+
+test("a soft limit of 256, as in macOS's terminals, is no obstacle", async () => {
+  const server = await serve({ under: ['prlimit', '--nofile=256:1024'] });
+  expect(await server.admin('secret.list')).toMatchObject({ secrets: [] });
+});
+
+test.each([
+  ['serve', '--proxy', '0', '--admin', '0'],
+  ['connect', 'acme', '--host', 'api.acme.test'],
+])('under a hard limit that is too low to load it, %s names the limit', async (...args) => {
+  for (const limit of [64, 128]) {
+    const options = { env: { STANDIN_HOME: tempFolder() }, input: newKey() };
+    const ended = await run('prlimit', [`--nofile=${limit}`, process.execPath, STANDIN, ...args], options);
+    expect(ended).toMatchObject({ code: 1, stderr: expect.stringMatching(`only ${limit} open files[^]*ulimit -n`) });
+  }
+});
