@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { type Endpoint, hostPattern, matchesName } from '../policy/hosts.ts';
+import { type Endpoint, type HostPattern, hostPattern, matchesName } from '../policy/hosts.ts';
 import { PathPattern } from '../policy/path-pattern.ts';
 import { type Service, serviceSchema } from './schema.ts';
 
@@ -36,8 +36,12 @@ export interface Mint {
   readonly path: PathPattern;
 }
 
-const serves = (service: Service, host: string): boolean =>
-  service.hosts.some((own) => matchesName(hostPattern(own), host));
+const patterns = new WeakMap<Service, HostPattern[]>();
+
+function serves(service: Service, host: string): boolean {
+  if (!patterns.has(service)) patterns.set(service, service.hosts.map(hostPattern));
+  return (patterns.get(service) as HostPattern[]).some((own) => matchesName(own, host));
+}
 
 export function servicesAt(host: string): Service[] {
   return [...SERVICES.values()].filter((service) => serves(service, host));

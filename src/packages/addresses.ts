@@ -27,7 +27,8 @@ export function destinationOf(address: string): Pick<Ask, 'hosts' | 'obstacle'> 
   return { hosts: [host], ...(scheme && !/^(https|wss)$/i.test(scheme) && { obstacle: NOT_HTTP }) };
 }
 
-export const isTemplate = (host: string): boolean => /^\*|(^|[.-])(your|xxx)/.test(host);
+/** The last is a phrase in another script, which stands for a host. */
+export const isTemplate = (host: string): boolean => /^\*|(^|[.-])(your|xxx)|^xn--[^.]*$/.test(host);
 
 const FOR_PEOPLE =
   /^(console|dashboard|docs?|developers?|help|support|portal|platform|login|signup|accounts?|blog)[.-]/;

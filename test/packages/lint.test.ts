@@ -119,6 +119,7 @@ test.each([
   ['mcp.json', { mcpServers: {} }, /^\$schema/],
   ['mcp.json', plugin({ a: { type: 'sse', url: 'https://a.test' } })['mcp.json'], /^mcpServers.a.type/],
   ['plugin.json', { ...plugin({})['plugin.json'], name: 'a--b' }, /^name/],
+  ['mcp.json', plugin(JSON.parse('{"__proto__":{}}'))['mcp.json'], /^mcpServers.__proto__.type/],
   ['.mcp.json', '{}', /belong in mcp.json/],
   ['skills/a/SKILL.md', '---\nname: a\n---\n', /description/],
   ['skills/a/run.sh', '', /has no SKILL.md/],

@@ -1,20 +1,21 @@
 import { servicesAt } from '../../catalog/catalog.ts';
 import { destinationOf, isForPeople, isTemplate } from '../addresses.ts';
 import { stemOf, wordsOf } from '../names.ts';
-import { domainOf } from '../services.ts';
+import { domainOf, ownerOf } from '../services.ts';
 import type { TextFile } from '../source/text-file.ts';
 
 export const URL_IN_TEXT = /(?:https|wss):\/\/[\w.${}<>:-]{3,256}(?:\/[^\s"'`)]{0,512})?/g;
 
-const API_SHAPE = /^wss:|^https:\/\/(mcp\.|[^/]*apis?[.-]|[^/]*\/(api(\/|$)|v\d|graphql|rest\/|mcp$))/;
+const API_SHAPE = /^wss:|^https:\/\/(mcp\.|[^/]*apis?[.-]|[^/]*\/(api(\/|$)|v\d|graphql|rest\/|mcp\/?$))/;
 /** What stands before the URL that all of a skill's calls start from: `Base URL:`, `ACME_API = "`. */
 const BASE =
-  /(base[ _-]?(url|uri)|api[ _-]?(base|url|host|root|server)|endpoint|_(url|host)(?=:-)|(_api|_base|\b(api|base))(?= ?=))s?\W{0,16}(bash|text)?\s{0,8}$/i;
+  /(base[ _-]?(url|uri)|api[ _-]?(base|url|host|root|server)|endpoint|_url(?=:-)|_host|(_api|_base|\b(api|base))(?= ?=))s?\W{0,16}(default\W{0,4}|bash\s{1,8}|text\s{1,8})?$/i;
 /** What stands before one call, in a manual or in code. */
 const CALL =
-  /(\b(GET|POST|PUT|PATCH|DELETE)|(fetch|Request|urlopen|\.(get|post|put|patch|delete))\(\s{0,32}f?)\W{0,4}$/;
+  /(\b(GET|POST|PUT|PATCH|DELETE)|(?<!(HOOK|CALLBACK|REDIRECT|DOCS|IMAGE|REPO))_URL = |(fetch|Request|urlopen|\.(get|post|put|patch|delete))\(\s{0,32}f?)\W{0,4}$/;
 const PAGE = /\/(docs?|documentation|reference|settings|dashboard|pricing)\b|\.(md|html?|png|jpe?g|svg|sh|zip|gz)$/;
-const MADE_UP = /(^|[.-])(example|my-?(app|service|api|server|site|domain))[.-]|^(raw\.githubusercontent|github)\.com$/;
+const MADE_UP =
+  /(^|[.-])(example|my-?(app|service|api|server|site|domain))[.-]|^(raw\.githubusercontent|github|api)\.com$/;
 
 const MAX_HOSTS = 200;
 const MAX_GUESSED = 4;
@@ -24,6 +25,9 @@ interface Site {
   /** `acme`, of `api.acme.co.uk`. */
   readonly name: string;
   readonly hosts: string[];
+  /** The longer parts of its hosts' names. */
+  readonly labels: string[];
+  inCatalog: boolean;
   /** How much says that the skill calls it. */
   weight: number;
 }
@@ -46,56 +50,56 @@ function weightsIn(files: readonly TextFile[]): Map<string, number> {
 }
 
 /** `LUMAAI_API_KEY` is for `lumalabs.ai`, and `GOOGLE_PLACES_KEY` for `places.googleapis.com`. */
-function resembles(variable: string, { name, hosts }: Site): boolean {
-  const [stem, [first = '']] = [stemOf(variable), wordsOf(variable)];
-  if (stem === '') return false;
-  if (name === stem || name === first) return true;
+function sitesLike(variable: string, sites: readonly Site[]): Site[] {
+  const [stem, [first]] = [stemOf(variable), wordsOf(variable)];
+  const start = stem.slice(0, 4);
   // A known service's URL is in too many examples to claim a key that is only somewhat like its name.
-  if (hosts.some((host) => servicesAt(host).length > 0)) return false;
-  const labels = hosts.flatMap((host) => host.replaceAll('-', '').split('.').slice(0, -1));
-  return (
-    (stem.length >= 4 && name.startsWith(stem.slice(0, 4))) ||
-    labels.some(
-      (label) => label.length >= 4 && label !== 'googleapis' && (stem.includes(label) || label.startsWith(stem)),
-    )
-  );
+  const isSimilar = ({ name, labels, inCatalog }: Site): boolean =>
+    !inCatalog &&
+    start.length === 4 &&
+    (name.startsWith(start) || labels.some((label) => stem.includes(label) || label.startsWith(stem)));
+  return stem === '' ? [] : sites.filter((site) => site.name === stem || site.name === first || isSimilar(site));
+}
+
+function sitesIn(files: readonly TextFile[]): Site[] {
+  const sites = new Map<string, Site>();
+  for (const [host, weight] of [...weightsIn(files)].sort((a, b) => b[1] - a[1])) {
+    const name = domainOf(host).domainWithoutSuffix?.replaceAll('-', '') ?? '';
+    const site = sites.get(ownerOf(host)) ?? { name, hosts: [], labels: [], inCatalog: false, weight: 0 };
+    sites.set(ownerOf(host), site);
+    site.weight += weight;
+    if (site.hosts.length === MAX_GUESSED) continue;
+    site.hosts.push(host);
+    site.labels.push(...(host.replaceAll('-', '').match(/\b(?!googleapis)\w{4,}(?=\.)/g) ?? []));
+    site.inCatalog ||= servicesAt(host).length > 0;
+  }
+  return [...sites.values()].sort((a, b) => b.weight - a.weight);
+}
+
+export interface Guess {
+  /** For each variable, the hosts whose names are like its own, if there are any. */
+  readonly alike: ReadonlyMap<string, readonly string[]>;
+  /** The hosts of the site that the skill calls most, among those that no variable is named after. */
+  readonly rest: readonly string[] | undefined;
 }
 
 /** Skills declare no hosts. This guesses them from the URLs in a skill's files, and the guess is shown as one. */
-export class SkillHosts {
-  /** The weightiest first. */
-  readonly #sites: readonly Site[];
-  readonly #unclaimed: Site | undefined;
-
-  /** `variables` are all the skill's credentials. */
-  constructor(files: readonly TextFile[], variables: readonly string[]) {
-    const sites = new Map<string, Site>();
-    for (const [host, weight] of [...weightsIn(files)].sort((a, b) => b[1] - a[1])) {
-      const { domain, domainWithoutSuffix } = domainOf(host);
-      const site = sites.get(domain ?? host) ?? {
-        name: (domainWithoutSuffix ?? '').replaceAll('-', ''),
-        hosts: [],
-        weight: 0,
-      };
-      if (site.hosts.length < MAX_GUESSED) site.hosts.push(host);
-      site.weight += weight;
-      sites.set(domain ?? host, site);
-    }
-    this.#sites = [...sites.values()].sort((a, b) => b.weight - a.weight);
-    const [best, next] = this.#sites.filter(
-      (site) =>
-        site.hosts.every((host) => servicesAt(host).length === 0) && !variables.some((own) => resembles(own, site)),
-    );
-    this.#unclaimed = best && best.weight > (next?.weight ?? 0) ? best : undefined;
+export function guessHosts(files: readonly TextFile[], variables: readonly string[]): Guess {
+  const sites = sitesIn(files);
+  const unclaimed = new Set(sites.filter(({ inCatalog }) => !inCatalog));
+  const alike = new Map<string, string[]>();
+  for (const variable of variables) {
+    const own = sitesLike(variable, sites);
+    for (const site of own) unclaimed.delete(site);
+    if (own.length > 0)
+      alike.set(
+        variable,
+        own
+          .slice(0, MAX_GUESSED)
+          .flatMap(({ hosts }) => hosts)
+          .slice(0, MAX_GUESSED),
+      );
   }
-
-  /** The hosts whose names are like the variable's. */
-  like(variable: string): string[] {
-    return this.#sites.flatMap((site) => (resembles(variable, site) ? site.hosts : [])).slice(0, MAX_GUESSED);
-  }
-
-  /** Those of the site that the skill calls most, of the sites that no variable is named after. */
-  get rest(): string[] {
-    return this.#unclaimed?.hosts ?? [];
-  }
+  const [best, next] = unclaimed;
+  return { alike, rest: best && best.weight > (next?.weight ?? 0) ? best.hosts : undefined };
 }

@@ -1,10 +1,10 @@
 import { SERVICES } from '../../catalog/catalog.ts';
 import { destinationOf, isTemplate } from '../addresses.ts';
 import type { Ask, Contents } from '../model.ts';
-import { namesCredential, obstacleOf, stemOf, VARIABLE_NAME } from '../names.ts';
+import { namesCredential, obstacleOf, stemOf, VARIABLE_NAME, wordsOf } from '../names.ts';
 import { foldersAbove, type TextFile } from '../source/text-file.ts';
 import { headerSlot, validSlot } from './settings.ts';
-import { SkillHosts, URL_IN_TEXT } from './skill-hosts.ts';
+import { guessHosts, URL_IN_TEXT } from './skill-hosts.ts';
 
 const SCRIPT = /\.(sh|bash|zsh|py|[cm]?[jt]s|rb|go|ps1)$/;
 const REFERENCE = /(?<!changelog|lock)\.(md|json|ya?ml|example)$/;
@@ -17,13 +17,15 @@ const USE = new RegExp(
   String.raw`(?:\$\{?|\$env:|\bexport |\benv\.|(?:\benv|environ|\bENV|[Gg]etenv|\benv(?:iron)?\.get)[[(]\s?["'])${NAME}`,
   'g',
 );
+const QUOTED_NAME = new RegExp(String.raw`\(\s?["']${NAME}["']\s?[,)]`, 'g');
 /** A script's copy of another variable. */
 const COPY = new RegExp(String.raw`^[ \t]{0,32}(?:local |readonly |export )?${NAME}=["']?\$(?!\{?\1\b|\()`, 'gm');
 /** A call with its continued lines. */
 const CURL = /\bcurl (?:\\\r?\n|[^\n]){1,2000}/g;
 
 const FRONTMATTER = /^\uFEFF?\s{0,16}---[ \t]*\r?\n[\s\S]{0,16384}?\n---/;
-const AUTH_HEADER = /\b(authorization\W{1,8}(bearer|token)|x-api-?key)\b|["']authorization["':]|\bbearer token\b/i;
+/** A sign that calls carry a key, in a skill that has no variable for it. */
+const SIGNS_IN = /\bbearer [\w<{$]|\bauthorization["':]|\bx-[\w-]{0,32}(key|token)\b|\bapi_?key["'`=]/i;
 const KNOWN_VARIABLES = new Set([...SERVICES.values()].flatMap(({ env }) => env));
 const MAX_VARIABLES = 200;
 
@@ -69,6 +71,9 @@ function usesIn(files: readonly TextFile[]): Map<string, Use> {
     const isCode = SCRIPT.test(file.name) || file.folder.endsWith('tasks/');
     for (const { 1: name = '', index } of file.text.matchAll(USE))
       if (!copies.has(name)) note(name, file, index, isCode ? EVIDENCE.used : EVIDENCE.mentioned);
+    // A script may read its variables through a function of its own.
+    for (const { 1: name = '', index } of isCode ? file.text.matchAll(QUOTED_NAME) : [])
+      note(name, file, index, EVIDENCE.mentioned);
     if (file.name !== 'skill.md') continue;
     // Each framework has its own key for these in the frontmatter.
     const frontmatter = FRONTMATTER.exec(file.text)?.[0].length ?? 0;
@@ -88,36 +93,35 @@ function readUses(files: readonly TextFile[], references: readonly TextFile[], c
   const uses = [...usesIn(files)].filter(
     ([key, { evidence }]) => stemOf(key) !== '' || evidence === EVIDENCE.declared || calls.has(key),
   );
-  const signsIn = uses.length > 0 ? undefined : all.find(({ text }) => AUTH_HEADER.test(text));
+  const signsIn = uses.length > 0 ? undefined : all.find(({ text }) => SIGNS_IN.test(text));
   const hostless = uses.filter(([key]) => !calls.has(key) && !KNOWN_VARIABLES.has(key));
   // A list of so many variables is no one skill's needs, and each would be compared with each host.
   const guessing = (signsIn || hostless.length > 0) && uses.length <= MAX_VARIABLES;
-  const guess = new SkillHosts(
+  const { alike, rest } = guessHosts(
     guessing ? all : [],
     uses.map(([key]) => key),
   );
-  // The site that is left over goes to the key that is left over, if one stands out.
-  const [first, second] = hostless
-    .filter(([key]) => !obstacleOf(key) && guess.like(key).length === 0)
-    .sort(([, a], [, b]) => b.evidence - a.evidence);
-  const leftOver = first && first[1].evidence > (second?.[1].evidence ?? -1) ? first[0] : undefined;
+  // The site that is left over goes to the keys that are left over, if the surest of them are one service's.
+  const unmatched = hostless.filter(([key]) => !obstacleOf(key) && !alike.has(key));
+  const most = unmatched.reduce((own, [, { evidence }]) => Math.max(own, evidence), 0);
+  const surest = unmatched.filter(([, { evidence }]) => evidence === most).map(([key]) => key);
+  const leftOver = new Set(new Set(surest.map((key) => wordsOf(key)[0])).size === 1 ? surest : []);
 
   const declares = uses.some(([, { evidence }]) => evidence === EVIDENCE.declared);
   for (const [key, { spot, evidence }] of uses) {
     const called = [...(calls.get(key)?.values() ?? [])];
     const optional = declares ? evidence !== EVIDENCE.declared : evidence === EVIDENCE.mentioned && called.length === 0;
     const ask = { spot, key, variables: [key], optional, obstacle: obstacleOf(key) };
-    const likely = key === leftOver ? guess.rest : guess.like(key);
-    if (called.length === 0) contents.ask({ ...ask, likelyHosts: likely.length > 0 ? likely : undefined });
+    if (called.length === 0) contents.ask({ ...ask, likelyHosts: leftOver.has(key) ? rest : alike.get(key) });
     for (const { hosts, slot } of called) contents.ask({ ...ask, hosts, slot });
   }
   if (uses.length > 0) return;
   // With no variable to go by, the examples still show who wants a key.
   const examples = [...calls.values()].flatMap((byHost) => [...byHost.values()]);
   for (const { spot, hosts, slot } of examples) contents.ask({ spot, key: 'curl', hosts, slot, optional: true });
-  if (signsIn && guess.rest.length > 0 && !examples.some(({ hosts = [] }) => guess.rest.includes(`${hosts}`))) {
-    const spot = { file: signsIn, start: signsIn.text.search(AUTH_HEADER) };
-    contents.ask({ spot, key: 'header', likelyHosts: guess.rest, optional: true });
+  if (signsIn && rest && !examples.some(({ hosts = [] }) => rest.includes(`${hosts}`))) {
+    const spot = { file: signsIn, start: signsIn.text.search(SIGNS_IN) };
+    contents.ask({ spot, key: 'header', likelyHosts: rest, optional: true });
   }
 }
 

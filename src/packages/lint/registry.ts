@@ -1,4 +1,6 @@
+import { posix } from 'node:path';
 import { z } from 'zod';
+import { isToolFolder } from '../source/entry.ts';
 import type { Source } from '../source/open.ts';
 import { foldersAbove, type TextFile } from '../source/text-file.ts';
 import type { Hit } from './findings.ts';
@@ -15,9 +17,12 @@ const manifestSchema = z.object({
     .refine((name) => !/--|\.\./.test(name), 'It has two dots or dashes in a row'),
 });
 
+/** A record would pass over a server called `__proto__`. */
+const asMap = (servers: unknown) => new Map(Object.entries(servers ?? {}));
+
 const serversSchema = z.strictObject({
   $schema: z.literal(`${SCHEMAS}/mcp.schema.json`),
-  mcpServers: z.record(z.string(), z.object({ type: z.enum(['stdio', 'streamable-http']) })).optional(),
+  mcpServers: z.preprocess(asMap, z.map(z.string(), z.object({ type: z.enum(['stdio', 'streamable-http']) }))),
 });
 
 function jsonFault(text: string, schema: z.ZodType): string | undefined {
@@ -61,9 +66,13 @@ function faultIn(path: string, text: string): string | undefined {
 /** What NanoClaw's registry asks of a plugin besides its credentials. Other programs' `plugin.json` is not judged. */
 export function checkRegistry({ files, skipped, links }: Source): Hit[] {
   const paths = new Set(files.map(({ path }) => path));
-  const templates = new Set([...paths].flatMap((path) => (path.includes(OWN_FOLDER) ? path.split(OWN_FOLDER, 1) : [])));
-  const isManifest = ({ name, folder, text }: TextFile): boolean =>
-    name === 'plugin.json' && (text.includes('agent-plugins.org') || templates.has(folder));
+  const claimed = new Set(
+    files.flatMap(({ path, name, folder, text }) => {
+      if (path.includes(OWN_FOLDER)) return path.split(OWN_FOLDER, 1);
+      return /^(plugin|mcp)\.json$/.test(name) && text.includes('agent-plugins.org') ? folder : [];
+    }),
+  );
+  const isManifest = ({ name, folder }: TextFile): boolean => name === 'plugin.json' && claimed.has(folder);
   const manifests = new Map(files.filter(isManifest).map((file) => [file.folder, file]));
   const manifestOf = (path: string): TextFile | undefined =>
     foldersAbove(path)
@@ -82,7 +91,7 @@ export function checkRegistry({ files, skipped, links }: Source): Hit[] {
     const manifest = manifestOf(path);
     if (manifest) report(manifest, `${path} is a link`);
   }
-  for (const path of [...paths, ...skipped]) {
+  for (const path of [...paths, ...skipped.map((own) => (isToolFolder(posix.basename(own)) ? `${own}/` : own))]) {
     const manifest = manifestOf(path);
     const [skill] = (manifest && /^skills\/[^/]+\//.exec(path.slice(manifest.folder.length))) ?? [];
     if (manifest && skill && !paths.has(`${manifest.folder}${skill}SKILL.md`))
