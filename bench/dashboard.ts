@@ -34,10 +34,10 @@ if (!Number.isSafeInteger(records) || records < 1) throw new Error('--records ta
 /** From the start of a full page load, by the page's own clock. */
 async function timePages(browser: Browser, link: string): Promise<void> {
   const page = await browser.newPage();
-  await page.addInitScript(`new MutationObserver(() => {
+  await page.addInitScript(`window.ready = new Promise((resolve) => new MutationObserver(() => {
     const selector = ${JSON.stringify(PAGES)}[location.hash.slice(2)];
-    if (selector && document.querySelector(selector)) window.readyAt ??= performance.now();
-  }).observe(document, { subtree: true, childList: true, attributes: true })`);
+    if (selector && document.querySelector(selector)) resolve(performance.now());
+  }).observe(document, { subtree: true, childList: true, attributes: true }))`);
   await page.goto(link);
   await page.waitForSelector('nav');
   for (const place of Object.keys(PAGES)) {
@@ -45,9 +45,7 @@ async function timePages(browser: Browser, link: string): Promise<void> {
     while (times.length < REPEATS) {
       await page.goto('about:blank');
       await page.goto(new URL(`#/${place}`, link).href);
-      times.push(
-        Math.round(Number(await (await page.waitForFunction('window.readyAt', null, { polling: 100 })).jsonValue())),
-      );
+      times.push(Math.round(await page.evaluate<number>('window.ready')));
     }
     times.sort((a, b) => a - b);
     console.log(`  #/${place.padEnd(24)}median ${times[(REPEATS - 1) / 2]} ms, slowest ${times.at(-1)} ms`);

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { newKey } from '../support/fixtures.ts';
 import { startStandin } from '../support/standin.ts';
-import { accessibilityFaults, click, newTab, sees, signedInTab } from './browser.ts';
+import { accessibilityFaults, click, fill, newTab, sees, signedInTab } from './browser.ts';
 import { busyStandin } from './sample.ts';
 
 const LOOKS = {
@@ -26,6 +27,13 @@ async function replayEdit(page) {
   await sees(page, 'would end differently');
 }
 
+/** Only as far as the page that says where the browser would go. */
+async function beginSignIn(page) {
+  for (const label of ['Scopes', 'Client id', 'Client secret']) await fill(page, label, newKey());
+  await click(page, 'Connect');
+  await sees(page, 'Continue to sign in');
+}
+
 test.each(Object.keys(LOOKS))('every page passes axe and fits the screen: %s', async (look) => {
   const standin = await busyStandin();
   const { page, open } = await signedInTab(standin, LOOKS[look]);
@@ -42,6 +50,7 @@ test.each(Object.keys(LOOKS))('every page passes axe and fits the screen: %s', a
     ['catalog', 'connect', 'Connect another API'],
     ['connect', 'connect?service=github', 'Get a key at'],
     ['connect-oauth', 'connect?service=gmail', 'Client secret'],
+    ['oauth', 'connect?service=gmail', 'Client secret', () => beginSignIn(page)],
     ['connect-link', 'connect?host=api.acme.example&agent=researcher', 'An agent chose it'],
     ['agents', 'agents', 'old-crawler'],
     ['agent', 'agents/triage-bot', 'pypi.org'],

@@ -149,9 +149,10 @@ test('a refused request offers the rule that would allow it, and filters live in
 });
 
 test("a connect link survives sign-in, and its host decides where the key goes, not the link's service", async () => {
-  const { adminUrl, admin, env } = await scene();
+  const { adminUrl, admin, env, bot } = await scene();
+  const refusal = JSON.parse((await bot.request('https://api.github.com.evil.test/', withPlaceholder)).text);
   const { page, context } = await newTab();
-  await page.goto(`${adminUrl}/#/connect?host=api.github.com.evil.test&agent=bot&service=github`);
+  await page.goto(`${refusal.connect_url}&service=github`);
   await sees(page, 'Sign in to Standin');
   const second = await context.newPage();
   await second.goto((await command(['dashboard'], { env })).stdout.trim());
@@ -201,4 +202,57 @@ test('the keyboard alone reaches an agent and signs out, and a server that has g
   await page.getByRole('button', { name: 'Sign out' }).press('Enter');
   await sees(page, 'Sign in to Standin');
   expect(await standin.admin('dashboard.end-sessions')).toEqual({ ended: 0 });
+});
+
+test('an agent is revoked, given a policy and disabled, and a held request is denied with a reason', async () => {
+  const standin = await holdingScene();
+  const { page, open } = await signedInTab(standin);
+  const dialog = page.getByRole('dialog');
+  const { reply } = await standin.hold();
+  await open('approvals');
+  await click(page, 'Deny');
+  await fill(page, 'Reason', 'Not on a Friday');
+  await click(dialog, 'Deny');
+  expect(await reply).toMatchObject({ status: 403, text: expect.stringContaining('Not on a Friday') });
+
+  await open('agents/bot');
+  await click(page, 'Revoke acme from bot');
+  await click(dialog, 'Revoke');
+  await sees(page, 'Nothing is granted yet.');
+  await click(page, 'Change policy');
+  await dialog.getByRole('combobox').selectOption('read-only-web');
+  await click(dialog, 'Change policy');
+  await sees(page, 'Changed the policy.');
+  await click(page, 'Disable');
+  await sees(page, 'Disabled bot.');
+  expect(await standin.admin('agent.show', { agent: 'bot' })).toMatchObject({
+    secrets: [],
+    policy: 'read-only-web',
+    disabled: true,
+  });
+});
+
+test('catalog services are connected with their own hosts, and a faulty key is refused in the form', async () => {
+  const standin = await startStandin();
+  const { page, open } = await signedInTab(standin);
+  await open('connect');
+  await fill(page, 'Search the catalog', 'stripe');
+  await page.getByRole('link', { name: 'Stripe' }).click();
+  await fill(page, 'Key', 'short');
+  await click(page, 'Connect');
+  await page.getByRole('alert').waitFor();
+  await fill(page, 'Key', newKey());
+  await click(page, 'Connect');
+  await sees(page, 'Connected stripe.');
+
+  await open('connect?service=aws');
+  await fill(page, 'Access key id', `AKIA${newKey('').slice(0, 16).toUpperCase()}`);
+  await fill(page, 'More hosts', 's3.amazonaws.com');
+  await fill(page, 'Secret access key', newKey(''));
+  await click(page, 'Connect');
+  await sees(page, 'Connected aws.');
+  expect((await standin.admin('secret.list')).secrets).toMatchObject([
+    { service: 'aws', kind: 'aws', hosts: ['sts.amazonaws.com', 's3.amazonaws.com'] },
+    { service: 'stripe', hosts: expect.arrayContaining(['api.stripe.com']) },
+  ]);
 });

@@ -1,9 +1,5 @@
 import { vi } from 'vitest';
-import { SqlAuditStore } from '../../src/audit/store.ts';
-import { Core } from '../../src/core.ts';
-import { findHome } from '../../src/home.ts';
-import { createLog } from '../../src/log.ts';
-import { Redactor } from '../../src/redact/redactor.ts';
+import { record } from '../audit/trail.ts';
 import { post } from '../support/approvals.ts';
 import { newKey, tempFolder } from '../support/fixtures.ts';
 import { operatorOf, startStandin } from '../support/standin.ts';
@@ -47,24 +43,13 @@ function callAt(index) {
   return [sent, { outcome: 'forwarded', status: secret === 'linear' && index > 5000 ? 401 : 200, ms, echoed }];
 }
 
-/** A day of made-up traffic, written through the real journal. */
-async function writeTraffic(env, clock) {
-  const redactor = new Redactor();
-  const log = createLog(redactor, 'error', process.stderr);
-  const core = await Core.open({
-    home: findHome(env),
-    env,
-    redactor,
-    log,
-    openAuditStore: (file) => new SqlAuditStore(file),
-  });
+/** A day of made-up traffic. */
+function writeTraffic(call, now) {
   for (let index = 1, ago = 24 * HOUR; ago > 5000; index++) {
-    clock(ago);
     const [entry, result] = callAt(index);
-    core.audit.end(core.audit.begin(entry), result);
+    call({ ...entry, at: now - Math.round(ago) }, result);
     ago -= 14_000 / (1.1 + 0.75 * Math.sin((ago / HOUR + 1) / 3.6) + 0.2 * Math.sin((ago / HOUR) * 1.9));
   }
-  await core.close();
 }
 
 /** An installation that has been in use. No name resolves, so nothing is dialed. */
@@ -72,17 +57,16 @@ export async function busyStandin() {
   const env = { STANDIN_HOME: tempFolder() };
   const { admin } = operatorOf(env);
   const now = Date.now();
-  const clock = (ago) => vi.setSystemTime(now - Math.round(ago));
   try {
-    clock(97 * 24 * HOUR);
+    vi.setSystemTime(now - 97 * 24 * HOUR);
     for (const name of new Set(CALLS.map(([, secret]) => secret))) {
       const agents = [...new Set(CALLS.filter(([, secret]) => secret === name).map(([agent]) => agent))];
       await admin('secret.connect', { name, value: newKey(), agents, maxAgeDays: name === 'stripe' ? 90 : undefined });
     }
-    await writeTraffic(env, clock);
   } finally {
     vi.useRealTimers();
   }
+  await record(env, (call) => writeTraffic(call, now));
   const standin = await startStandin({ env });
   await admin('secret.rotate', { name: 'github', value: newKey(), check: false });
   await admin('policy.apply', { policy: RELEASE_POLICY, agents: ['release-agent'] });

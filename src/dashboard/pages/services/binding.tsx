@@ -6,6 +6,15 @@ import { KINDS } from './value-fields.tsx';
 
 const FOREIGN = { refuse: 'Refused', replace: 'Replaced', pass: 'Passed on' };
 
+/** A slot as it looks in a request. */
+function asWritten(slot: Secret['slots'][number]): string {
+  if (slot.type === 'header') return `${slot.name}: ${slot.format}`;
+  if (slot.type === 'query') return `?${slot.key}={value}`;
+  if (slot.type === 'path') return slot.template;
+  if (slot.type !== 'basic') return `${slot.field}: {value} in the ${slot.type}`;
+  return slot.half === 'user' ? `Basic {value}:${slot.other ?? ''}` : `Basic ${slot.other ?? ''}:{value}`;
+}
+
 export function Binding({ secret }: { secret: Secret }) {
   const { kind, hosts, paths, slots, env, source, ageDays, maxAgeDays } = secret;
   const usual = kind === 'aws' ? 'None: it signs requests' : 'Authorization, and the usual API-key headers';
@@ -17,16 +26,7 @@ export function Binding({ secret }: { secret: Secret }) {
           items={{
             Hosts: <Chips items={hosts} />,
             Paths: paths.length > 0 && <Chips items={paths} />,
-            Slots:
-              slots.length > 0 ? (
-                <Chips
-                  items={slots.map(
-                    ({ type, ...terms }) => `${type === 'header' ? '' : `${type} `}${Object.values(terms).join(': ')}`,
-                  )}
-                />
-              ) : (
-                usual
-              ),
+            Slots: slots.length > 0 ? <Chips items={slots.map(asWritten)} /> : usual,
             Variables: env.length > 0 && <Chips items={env} />,
             'Token URL': typeof source?.tokenUrl === 'string' && <code>{source.tokenUrl}</code>,
             Scopes: scopes.length > 0 && <Chips items={scopes} />,

@@ -23,6 +23,9 @@ export function ConnectForm({ service, host, asker, agents }: Props) {
   const [kind, setKind] = useState<string>(service?.kind ?? (service?.oauth ? 'oauth2' : 'static'));
   if (!KINDS[kind]) return <Command text={`standin connect ${service?.id}`} />;
   const kinds = service ? ['static', ...(service.oauth ? ['oauth2'] : [])] : Object.keys(KINDS);
+  const moreHosts = service && (
+    <TextField label="More hosts" name="hosts" hint="They get the key too, beside those above." />
+  );
   return (
     <>
       <Destination service={service} host={host} />
@@ -54,6 +57,8 @@ export function ConnectForm({ service, host, asker, agents }: Props) {
                 required
               />
             )}
+            {/* An AWS key is of little use at only the one host that the catalog lists. */}
+            {kind === 'aws' && moreHosts}
             {kind === 'oauth2' && <IssuerFields service={service} />}
             <ValueFields key={kind} kind={kind} label="Key" />
             {!service && kind !== 'aws' && <SlotFields />}
@@ -61,6 +66,7 @@ export function ConnectForm({ service, host, asker, agents }: Props) {
             <details>
               <summary>More settings</summary>
               <div className="stack">
+                {kind !== 'aws' && moreHosts}
                 <div className="split">
                   <TextField label="Paths" name="paths" placeholder="/v1/*" hint="The key is used only on these." />
                   <TextField

@@ -15,7 +15,7 @@ export async function submitConnection(field: Fields, kind: string, service?: Se
     name: field('name').trim(),
     service: service?.id,
     // Always those that the page showed. Left out, they would follow from the secret's name.
-    hosts: service?.hosts ?? (host ? [host] : wordsIn(field('hosts'))),
+    hosts: [...new Set([...(service?.hosts ?? (host ? [host] : [])), ...wordsIn(field('hosts'))])],
     slots: slotsIn(field),
     paths: list('paths'),
     env: list('env'),

@@ -35,7 +35,7 @@ export function Records({ records, linkOf, brief }: Props) {
   const columns: (Column<AuditRecord> | false)[] = [
     {
       title: 'Time',
-      width: 112,
+      width: 120,
       className: 'muted',
       cell: ({ time }) => (
         <time dateTime={time} title={fullTime(time)}>
