@@ -1,10 +1,11 @@
+import { loadavg } from 'node:os';
 import { parseArgs } from 'node:util';
-import type { Browser } from 'playwright-core';
+import type { Browser, BrowserContext } from 'playwright-core';
 import { launchChromium } from '../test/dashboard/chromium.ts';
 import { fill } from './audit/fill.ts';
 import { standinWith } from './contenders/standin.ts';
 import { Installation } from './rig/installation.ts';
-import { describeMachine } from './rig/machine.ts';
+import { describeMachine, processSeconds } from './rig/machine.ts';
 import { stopAllPrograms } from './rig/programs.ts';
 import { assembleRig } from './rig/rig.ts';
 import { scratchFolder } from './rig/scratch.ts';
@@ -31,26 +32,37 @@ const PAGES = {
 const records = Number(parseArgs({ options: { records: { type: 'string', default: '5000000' } } }).values.records);
 if (!Number.isSafeInteger(records) || records < 1) throw new Error('--records takes a whole number above zero.');
 
-/** From the start of a full page load, by the page's own clock. */
-async function timePages(browser: Browser, link: string): Promise<void> {
-  const page = await browser.newPage();
-  await page.addInitScript(`window.ready = new Promise((resolve) => new MutationObserver(() => {
+const median = (values: number[]): number => Math.round(values.toSorted((a, b) => a - b)[(REPEATS - 1) / 2] ?? 0);
+
+/** One load in a new tab: the wait by the page's own clock, and the CPU time of the tab and of the server. */
+async function loadOnce(context: BrowserContext, url: string, serverPid: number) {
+  const page = await context.newPage();
+  const tools = await context.newCDPSession(page);
+  await tools.send('Performance.enable');
+  const before = processSeconds(serverPid);
+  await page.goto(url);
+  const wait = await page.evaluate<number>('window.ready');
+  const server = (processSeconds(serverPid) - before) * 1000;
+  const { metrics } = await tools.send('Performance.getMetrics');
+  await page.close();
+  return { wait, server, tab: (metrics.find(({ name }) => name === 'ProcessTime')?.value ?? Number.NaN) * 1000 };
+}
+
+async function timePages(browser: Browser, link: string, serverPid: number): Promise<void> {
+  const context = await browser.newContext();
+  await context.addInitScript(`window.ready = new Promise((resolve) => new MutationObserver(() => {
     const selector = ${JSON.stringify(PAGES)}[location.hash.slice(2)];
     if (selector && document.querySelector(selector)) resolve(performance.now());
   }).observe(document, { subtree: true, childList: true, attributes: true }))`);
-  await page.goto(link);
-  await page.waitForSelector('nav');
+  await loadOnce(context, link, serverPid);
   for (const place of Object.keys(PAGES)) {
-    const times: number[] = [];
-    while (times.length < REPEATS) {
-      await page.goto('about:blank');
-      await page.goto(new URL(`#/${place}`, link).href);
-      times.push(Math.round(await page.evaluate<number>('window.ready')));
-    }
-    times.sort((a, b) => a - b);
-    console.log(`  #/${place.padEnd(24)}median ${times[(REPEATS - 1) / 2]} ms, slowest ${times.at(-1)} ms`);
+    const loads: Awaited<ReturnType<typeof loadOnce>>[] = [];
+    while (loads.length < REPEATS) loads.push(await loadOnce(context, new URL(`#/${place}`, link).href, serverPid));
+    const [wait, tab, server] = (['wait', 'tab', 'server'] as const).map((key) => median(loads.map((own) => own[key])));
+    console.log(`  #/${place.padEnd(24)}${wait} ms; CPU of the tab ${tab} ms, of the server ${server} ms`);
   }
-  await page.close();
+  console.log(`  medians of ${REPEATS}; the machine's load average is ${loadavg()[0]?.toFixed(1)}`);
+  await context.close();
 }
 
 // Before the rig pins this process, so that the browser is not confined to the load's core.
@@ -65,12 +77,13 @@ try {
     core: rig.cores.proxy,
     folder: installation.folder,
   });
+  const serverPid = route.proxy?.program.pid as number;
   const newLink = async () => (await installation.command<{ url: string }>(['dashboard'])).url;
   const [{ title, load }] = workloads as [(typeof workloads)[number]];
   await takeSample(rig, route, load, 1);
 
   console.log(`${records} records, no load`);
-  await timePages(browser, await newLink());
+  await timePages(browser, await newLink(), serverPid);
 
   console.log(`${records} records, ${title}`);
   const rates: number[] = [];
@@ -78,7 +91,7 @@ try {
   const loading = (async () => {
     while (timing) rates.push(Math.round((await takeSample(rig, route, load, LOAD_SECONDS)).proven / LOAD_SECONDS));
   })();
-  await timePages(browser, await newLink()).finally(() => {
+  await timePages(browser, await newLink(), serverPid).finally(() => {
     timing = false;
   });
   await loading;

@@ -33,6 +33,7 @@ export const READS = [
   'approval.queue',
   'approval.show',
   'approval.webhook.show',
+  'onecli.status',
   'catalog.list',
   'audit.list',
   'audit.show',

@@ -6,9 +6,13 @@ export const compact = (number: number): string => short.format(number);
 export const plural = (number: number, noun: string): string => `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
 export const duration = (ms: number): string => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
 
+/** Made when it is first used, since that is slow. */
 const formatter = (options: Intl.DateTimeFormatOptions) => {
-  const format = new Intl.DateTimeFormat(undefined, { hourCycle: 'h23', ...options });
-  return (time: string | number): string => format.format(new Date(time));
+  let format: Intl.DateTimeFormat | undefined;
+  return (time: string | number): string => {
+    format ??= new Intl.DateTimeFormat(undefined, { hourCycle: 'h23', ...options });
+    return format.format(new Date(time));
+  };
 };
 
 export const timeOfDay = formatter({ timeStyle: 'medium' });

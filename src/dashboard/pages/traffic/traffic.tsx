@@ -15,7 +15,7 @@ import { Filters } from './filters.tsx';
 import { RecordDrawer } from './record-drawer.tsx';
 import { Records } from './records.tsx';
 
-const PAGE_SIZE = 100;
+const PAGE_SIZE = 50;
 
 /** The server checks each value, and its complaint is shown in the list's place. */
 function inputFor({ agent, host, secret, version, outcome, code, flag, kind, before, range }: Params) {
