@@ -131,6 +131,7 @@ export class Keeper {
     for (const name of new Set(this.#successors.map(({ secret }) => secret))) {
       const secret = this.#parts.vault.state.secret.get(name);
       if (secret) await this.#inTurn(secret, () => this.#save(name));
+      else await this.#parts.peers?.endTurn(name);
     }
   }
 
