@@ -20,7 +20,7 @@ export async function smallDisk() {
     view,
     enter: ['nsenter', '-t', String(child.pid), '-U', '-m', '--preserve-credentials'],
     /** One write of a bounded size, so that no mistake here can fill a real disk. */
-    fill: () => expect(() => writeFileSync(ballast, Buffer.alloc(SIZE), { flag: 'a' })).toThrow(/ENOSPC/),
-    free: () => rmSync(ballast),
+    fill: () => expect(() => writeFileSync(ballast, Buffer.alloc(SIZE + 1), { flag: 'a' })).toThrow(/ENOSPC/),
+    free: () => rmSync(ballast, { force: true }),
   };
 }
