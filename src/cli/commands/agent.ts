@@ -40,7 +40,7 @@ export const agentCommands: CommandSet = (program, { output, call }) => {
       ...examples(
         'standin agent add bot --policy read-only-web',
         'standin agent grant bot github',
-        'standin agent allow bot pypi.org',
+        'standin agent allow bot arxiv.org',
       ),
     );
 
@@ -150,7 +150,7 @@ export const agentCommands: CommandSet = (program, { output, call }) => {
   group
     .command('disallow <agent> <host>')
     .description('undo `agent allow` for a host')
-    .addHelpText(...examples('standin agent disallow bot pypi.org'))
+    .addHelpText(...examples('standin agent disallow bot arxiv.org'))
     .action(async (agent: string, host: string) =>
       output.result(await call('agent.disallow', { agent, host }), details),
     );
