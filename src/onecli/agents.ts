@@ -28,6 +28,8 @@ const oldestFirst = (state: State) =>
 export function withSecretMode(agent: Agent, mode: Terms['secrets'], state: State): Agent {
   if (mode === 'selective')
     return { ...agent, everySecret: false, grants: agent.grants.filter(({ implied }) => !implied) };
+  // Asking again must not give back what the operator has revoked.
+  if (agent.everySecret) return agent;
   return withImplied(
     { ...agent, everySecret: true },
     oldestFirst(state).map(({ name }) => name),
@@ -56,7 +58,8 @@ export function agentOn(terms: Terms, name: string, state: State): Agent {
   return withSecretMode(withAssigned(agent, model ? [model.name] : []), terms.secrets, state);
 }
 
-/** It starts with what its parent has, and no more. */
-export function childOf({ policy, grants, everySecret, replacesForeign }: Agent, name: string): Agent {
-  return { ...newAgent(name, policy), grants, everySecret, replacesForeign };
+/** All but its identity is its parent's, so that it is no way around a limit, an approval or `agent disable`. */
+export function childOf(parent: Agent, name: string): Agent {
+  const { tokenSeed, createdAt } = newAgent(name);
+  return { ...parent, name, tokenSeed, createdAt };
 }

@@ -15,14 +15,20 @@ export function containerConfig(
   state: State,
   proxy: { url: string; warnings: string[] },
 ) {
+  // A name stays out of NO_PROXY if any secret or rule is about it, or a later grant and a block would both be missed.
+  const hosts = [
+    ...access.hosts,
+    ...[...state.secret.values()].flatMap((secret) => secret.hosts),
+    ...(agent.guards ?? []).map(({ host }) => host),
+  ];
   // Only the CA is mounted, so there is no store for Java.
   const trust = { ca: CA_PATH, bundle: CA_PATH, javaStore: '' };
   const { JAVA_TOOL_OPTIONS: _, ...wiring } = agentEnvironment(
-    { ...access, proxyUrl: proxy.url, placeholders: {} },
+    { ...access, hosts, proxyUrl: proxy.url, placeholders: {} },
     trust,
   );
   // The name means nothing outside a container, so the proxy could not carry calls to servers on the host.
-  if (!access.hosts.some((host) => hostPattern(host).host === DOCKER_HOST))
+  if (!hosts.some((host) => hostPattern(host).host === DOCKER_HOST))
     for (const name of ['NO_PROXY', 'no_proxy']) wiring[name] = [wiring[name] || [], DOCKER_HOST].flat().join(',');
 
   const variables = liveGrants(agent).flatMap((grant) => {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { titleSchema } from '../admin/secret-settings.ts';
 import { serviceOf } from '../catalog/catalog.ts';
 import { type Slot, VALUE_MARK } from '../inject/slots.ts';
+import { effectiveSlots } from '../inject/value-check.ts';
 import { hostPattern, isWildcard } from '../policy/hosts.ts';
 import type { Secret, State } from '../vault/model.ts';
 import { hostOf, pathOf, unmappable } from './patterns.ts';
@@ -23,7 +24,7 @@ const injectionSchema = z.strictObject({
 export const newSecretSchema = z.strictObject({
   name: titleSchema,
   type: z.enum(['anthropic', 'openai', 'generic']),
-  value: z.string().trim(),
+  value: z.string().trim().min(1, 'it is empty'),
   valueSource: z
     .literal('inline', 'only an inline value is taken; for an outside store, see: standin connect --help')
     .optional(),
@@ -52,6 +53,9 @@ export function serviceFor(type: SecretType, value: string): string | undefined 
     'Use an OpenAI API key.',
   );
 }
+
+/** The catalog also takes an API key as a Bearer token. OneCLI puts it in this header, wherever the placeholder was. */
+export const ANTHROPIC_KEY_SLOTS: Slot[] = [{ type: 'header', name: 'x-api-key', format: VALUE_MARK }];
 
 function slotOf(injection: Injection | null | undefined): Slot {
   const { headerName, valueFormat, paramName, paramFormat, pathTemplate, pathRegex, pathReplacement } = injection ?? {};
@@ -118,7 +122,7 @@ export function secretRow(secret: Secret) {
     opRef: null,
     hostPattern: secret.hosts.join(', '),
     pathPattern: secret.paths.join(', ') || null,
-    injectionConfig: type === 'generic' ? injectionOf(secret.slots) : null,
+    injectionConfig: type === 'generic' ? injectionOf(effectiveSlots(secret)) : null,
     metadata: type === 'generic' ? null : { authMode: secret.service === 'anthropic-oauth' ? 'oauth' : 'api-key' },
     scope: 'project',
     createdAt: secret.versions[0]?.createdAt,

@@ -45,7 +45,8 @@ export function renderRefusal(
   headers.push(
     ...(status === 407 ? ['Proxy-Authenticate', 'Basic realm="Standin"'] : ['Content-Type', 'application/json']),
   );
-  if (retriable) headers.push('Retry-After', String(extras?.retryAfter ?? 1));
+  // The Anthropic and OpenAI SDKs would otherwise repeat any 429 or 5xx.
+  headers.push(...(retriable ? ['Retry-After', String(extras?.retryAfter ?? 1)] : ['X-Should-Retry', 'false']));
   return { headers, body };
 }
 
@@ -89,6 +90,8 @@ export function allowCommand(agent: string, endpoint: Endpoint, flags = ''): str
   return `standin agent allow ${agent} ${shellQuote(formatHost(endpoint, endpoint.port === 80 ? 80 : 443))}${flags}`;
 }
 
+const pageOf = ({ name }: Route['agent']): string => `/agents/${name}`;
+
 export function blockedByRule({ agent }: Route, rule: CompiledRule): Refusal {
   const [owner, fix] = rule.isGuard
     ? ["OneCLI's rules", 'Ask the operator to change that rule: onecli rules list']
@@ -97,7 +100,8 @@ export function blockedByRule({ agent }: Route, rule: CompiledRule): Refusal {
         `Change that rule (standin policy show ${agent.policy}), then run: standin policy apply FILE`,
       ];
   const message = `Rule "${rule.name}" of ${owner} denies this request.`;
-  return new Refusal(403, 'blocked_by_policy', message, fix, false, { fields: { rule_name: rule.name } });
+  const extras = { fields: { rule_name: rule.name }, links: { dashboard_url: pageOf(agent) } };
+  return new Refusal(403, 'blocked_by_policy', message, fix, false, extras);
 }
 
 const serviceAt = ({ host, port }: Endpoint): string | undefined =>
@@ -107,7 +111,7 @@ const serviceAt = ({ host, port }: Endpoint): string | undefined =>
 function whereToConnect({ agent, endpoint }: Route, exists: boolean): Extras {
   const service = serviceAt(endpoint);
   const query = new URLSearchParams({ host: formatHost(endpoint), agent: agent.name, ...(service && { service }) });
-  const page = exists ? `/agents/${agent.name}` : `/connect?${query}`;
+  const page = exists ? pageOf(agent) : `/connect?${query}`;
   return {
     fields: { hostname: endpoint.host },
     links: { connect_url: page, secret_url: page, ...(exists && { manage_url: page }) },
@@ -116,6 +120,7 @@ function whereToConnect({ agent, endpoint }: Route, exists: boolean): Extras {
 
 export function blockedByDefault(route: Route): Refusal {
   const { agent, endpoint, bound } = route;
+  const { fields, links } = whereToConnect(route, bound.length > 0);
   return new Refusal(
     403,
     'blocked_by_default_policy',
@@ -124,7 +129,7 @@ export function blockedByDefault(route: Route): Refusal {
       ? enableCommand(agent.name, bound[0])
       : allowCommand(agent.name, endpoint, isLoopbackName(endpoint.host) ? ' --private' : ''),
     false,
-    whereToConnect(route, bound.length > 0),
+    { fields: { ...fields, host: endpoint.host }, links: { ...links, dashboard_url: pageOf(agent) } },
   );
 }
 

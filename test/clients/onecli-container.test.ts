@@ -81,7 +81,7 @@ test.each([
     const world = await nanoclaw(sdk, prefix);
     expect(await world.run(shell(`curl -sS -H "${header}" ${MESSAGES} -d {}`))).toBe('ok');
     expect(await callTool(world)).toBe('ok\n');
-    await expect.poll(world.seen).toEqual([seenAs(world.key), `- Bearer ${world.key}`]);
+    await expect.poll(world.seen).toEqual(Array(2).fill(seenAs(world.key)));
   },
 );
 
@@ -102,5 +102,5 @@ test('without the Node hook a stdio server loses the proxy, and the launcher giv
   mkdirSync(launchers);
   symlinkSync(join(ROOT, 'deploy/keep-proxy'), join(launchers, 'node'));
   expect(await callTool(world, { PATH: `${launchers}:${process.env.PATH}` })).toBe('ok\n');
-  await expect.poll(world.seen).toEqual([`- Bearer ${world.key}`]);
+  await expect.poll(world.seen).toEqual([`${world.key} -`]);
 });

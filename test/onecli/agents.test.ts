@@ -57,6 +57,7 @@ test('a revoke holds for an agent with every secret, and a grant by the operator
   await admin('agent.revoke', { agent: 'main', secret: id });
   await admin('agent.grant', { agent: 'main', secret: other });
   await spawn();
+  await ask('PATCH /agents/main/secret-mode', { mode: 'all' });
   expect((await main.request(api.url, withPlaceholder)).refusal).toBe('credential_not_found');
   await ask('PUT /agents/main/secrets', { secretIds: [] });
   await admin('agent.grant', { agent: 'main', secret: other });
@@ -107,6 +108,47 @@ test('a selective agent starts with the Anthropic secret, and a child with what 
   expect((await admin('agent.show', { agent: 'child' })).policy).toBe('connected-only');
 });
 
+test("a child has its parent's own limits, and a disabled parent's child is disabled", async () => {
+  const api = await mockApi();
+  const { admin, spawn, store } = await gateway();
+  await store(api);
+  const main = await spawn();
+  await admin('agent.allow', { agent: 'main', rule: { host: api.host, action: 'allow', limit: '1/day' } });
+  const child = await spawn('child', { parentIdentifier: 'main' });
+  expect(child.token).not.toBe(main.token);
+  expect([await child.request(api.url), await child.request(api.url)]).toMatchObject([
+    { status: 200 },
+    { refusal: 'rate_limited' },
+  ]);
+  await admin('agent.disable', { agent: 'main' });
+  await spawn('late', { parentIdentifier: 'main' });
+  expect((await admin('agent.show', { agent: 'late' })).disabled).toBe(true);
+});
+
+test('a local name goes past the proxy only while no secret or rule is about it', async () => {
+  const { ask, spawn, store } = await gateway({ secrets: 'selective' });
+  expect((await spawn()).env.NO_PROXY).toBe('localhost,127.0.0.1,::1,host.docker.internal');
+  await store(await mockApi());
+  await ask('POST /rules', { name: 'Not the host', hostPattern: 'host.docker.internal', action: 'block' });
+  expect((await spawn()).env.NO_PROXY).toBe('127.0.0.1,::1');
+});
+
+test('an Anthropic API key goes in x-api-key alone, wherever the placeholders were', async () => {
+  const api = await mockApi();
+  const { spawn, store } = await gateway();
+  const { key } = await store(api, anthropic('sk-ant-api03-'));
+  const main = await spawn();
+  const sent = [
+    {},
+    bearer('placeholder').headers,
+    { ...bearer('gateway-managed').headers, 'x-api-key': 'placeholder' },
+  ];
+  for (const headers of sent) await main.request(api.url, { headers });
+  expect(api.requests.map(({ headers }) => [headers['x-api-key'], headers.authorization])).toEqual(
+    sent.map(() => [key, undefined]),
+  );
+});
+
 test('a new token ends the old one, and is handed only to containers', async () => {
   const api = await mockApi();
   const { ask, spawn, store } = await gateway();
@@ -149,6 +191,8 @@ test('a refusal links to the page that mends it, for any agent', async () => {
   });
   expect(await refusal(bot, 'https://other.test:8443/')).toMatchObject({
     error: 'blocked_by_default_policy',
+    host: 'other.test',
+    dashboard_url: `${adminUrl}/#/agents/bot`,
     connect_url: `${adminUrl}/#/connect?host=other.test%3A8443&agent=bot`,
   });
   const page = `${adminUrl}/#/agents/bot`;

@@ -19,7 +19,11 @@ test('only health needs no key, and the key opens nothing else', async () => {
   for (const prefix of ['/api', '/v1']) {
     expect((await ask(`GET ${prefix}/health`, undefined, null)).json).toMatchObject({ status: 'ok' });
     for (const path of ['/agents', '/container-config', '/gateway-url', '/gateway/ca', '/secrets', '/rules', '/user']) {
-      for (const key of others) expect((await ask(`GET ${prefix}${path}`, undefined, key)).status).toBe(401);
+      for (const key of others)
+        expect(await ask(`GET ${prefix}${path}`, undefined, key)).toMatchObject({
+          status: 401,
+          text: expect.stringContaining('ONECLI_API_KEY'),
+        });
       expect((await ask(`GET ${prefix}${path}`)).status).toBe(200);
     }
   }

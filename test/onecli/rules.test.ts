@@ -13,6 +13,7 @@ async function ruled(terms) {
   return { ...all, api, rule, main: await all.spawn() };
 }
 
+const NOT_FOUND = { status: 404, json: { error: 'approval_not_found' } };
 const ONE_A_DAY = { rateLimit: 1, rateLimitWindow: 'day' };
 
 test('a block holds over earlier rules, for later agents and under any policy, until it is disabled', async () => {
@@ -28,8 +29,10 @@ test('a block holds over earlier rules, for later agents and under any policy, u
     agents: ['main'],
   });
   for (const agent of [main, await spawn('later')]) {
-    const refusal = JSON.parse((await agent.request(`${api.url}/STREAM/a`)).text);
-    expect(refusal).toMatchObject({
+    const { text, headers } = await agent.request(`${api.url}/STREAM/a`);
+    expect(headers['x-should-retry']).toBe('false');
+    expect(JSON.parse(text)).toMatchObject({
+      dashboard_url: expect.stringContaining('/#/agents/'),
       error: 'blocked_by_policy',
       rule_name: 'block',
       fix: expect.stringContaining('onecli rules'),
@@ -91,8 +94,9 @@ test('an approval and a limit on one request both hold, and a repeated limit cou
   ]);
   expect(requests[0].summary.details).toContainEqual({ label: 'Body', value: 'hello' });
   const decide = (decision) => ask(`POST /approvals/${requests[0].id}/decision`, { decision });
-  expect((await decide('maybe')).status).toBe(422);
+  for (const bad of ['maybe', undefined]) expect((await decide(bad)).status).toBe(422);
   expect((await decide('approve')).json).toEqual({ success: true });
+  expect(await decide('deny')).toMatchObject(NOT_FOUND);
   expect((await reply).status).toBe(200);
   expect((await main.request(api.url)).refusal).toBe('rate_limited');
 });
@@ -104,7 +108,7 @@ test("the operator's own agents' approvals are neither shown nor decided, and a 
   await rule('manual_approval');
   bot.request(api.url).catch(() => {});
   const [own] = (await admin('approval.list', { waitSeconds: 10 })).approvals;
-  expect((await ask(`POST /approvals/${own.id}/decision`, { decision: 'approve' })).status).toBe(404);
+  expect(await ask(`POST /approvals/${own.id}/decision`, { decision: 'approve' })).toMatchObject(NOT_FOUND);
   const poll = ask('GET /approvals/pending');
   main.request(api.url).catch(() => {});
   const { requests } = (await poll).json;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { withPlaceholder } from '../support/agent.ts';
 import { newKey } from '../support/fixtures.ts';
-import { mockApi } from '../support/mock-api.ts';
+import { mockApi, mockAuthority } from '../support/mock-api.ts';
 import { keyIn } from '../support/scene.ts';
 import { gateway } from './gateway.ts';
 
@@ -70,6 +70,7 @@ test('what cannot be mapped is refused with the reason, and nothing is stored', 
     [{ hostPattern: '*.github.io' }, 'public suffix'],
     [{ pathPattern: '/a/**/b' }, 'span segments'],
     [{ value: 'short' }, 'too short'],
+    [{ value: ' ' }, 'empty'],
     [{ name: `Key ${value}` }, 'holds a key'],
   ]) {
     const { status, json, text } = await ask('POST /secrets', { ...good, ...fields });
@@ -95,8 +96,27 @@ test('a stored key cannot be pointed at another host: only a value sent with the
   expect((await admin('secret.show', { name: id })).version).toBe(1);
   await ask(`PATCH /secrets/${id}`, { value, hostPattern: other.host });
   await expect(admin('secret.rollback', { name: id })).rejects.toMatchObject({ code: 'version_barred' });
+  expect((await main.request(`${other.url}/v1/a`)).refusal).toBe('private_address');
+  expect((await admin('secret.show', { name: id })).upstreamCa).toBeUndefined();
+  await admin('secret.update', { name: id, value, allowPrivate: true, upstreamCa: mockAuthority.ca });
+  await ask(`PATCH /secrets/${id}`, { hostPattern: other.host });
   await main.request(`${other.url}/v1/a`);
   expect(other.requests.map(keyIn)).toEqual([value]);
+});
+
+test('a secret cannot be renamed to its old value or its new one', async () => {
+  const { ask, store } = await gateway();
+  const [{ id, key }, value] = [await store(await mockApi()), newKey()];
+  for (const patch of [{ name: key }, { name: value, value }])
+    expect((await ask(`PATCH /secrets/${id}`, patch)).json.error).toContain('holds a key');
+});
+
+test('a secret that was connected with no slot is listed with the one that it gets', async () => {
+  const { ask, connect } = await gateway();
+  await connect(await mockApi());
+  expect((await ask('GET /secrets')).json).toMatchObject([
+    { injectionConfig: { headerName: 'Authorization', valueFormat: 'Bearer {value}' } },
+  ]);
 });
 
 test('a new value is used by the next request, and a deleted secret by none', async () => {

@@ -3,10 +3,11 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { run, STANDIN, start } from '../support/cli.ts';
+import { STANDIN } from '../support/cli.ts';
 import { newKey, tempFolder } from '../support/fixtures.ts';
 import { script, shell } from '../support/launch.ts';
 import { mockAuthority } from '../support/mock-api.ts';
+import { container, wire } from '../support/namespaces.ts';
 
 const deployed = (name) => fileURLToPath(new URL(`../../deploy/${name}`, import.meta.url));
 const { services, networks } = parse(readFileSync(deployed('compose.yaml'), 'utf8'), { merge: true });
@@ -19,36 +20,6 @@ test('the Compose file leaves the agent one internal network, and nothing runs a
     expect([service.ports, service.cap_drop]).toEqual([undefined, ['ALL']]);
   expect(readFileSync(deployed('Dockerfile'), 'utf8')).toMatch(/^USER [1-9]/m);
 });
-
-/** A network and mount namespace, in place of a container. All share the first one's user namespace, to be wired together. */
-async function container(first) {
-  const unshare = first ? ['nsenter', ...first.enter, 'unshare', '-nm'] : ['unshare', '-Urnm'];
-  const env = { PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
-  const holder = start(unshare[0], [...unshare.slice(1), ...shell('ip link set lo up && echo up && exec cat')], {
-    env,
-    input: null,
-  });
-  await expect.poll(() => holder.output.stdout + holder.output.stderr).toBe('up\n');
-  const { pid } = holder.child;
-  const enter = ['-t', String(pid), '-U', '-n', '-m', '--preserve-credentials'];
-  const exec = async (command, options = {}) => {
-    const result = await run('nsenter', [...enter, ...command], { ...options, env: { ...env, ...options.env } });
-    expect(result.code, result.stderr).toBe(0);
-    return result.stdout;
-  };
-  const daemon = async (command, variables) => {
-    const { output } = start('nsenter', [...enter, ...command], { env: variables });
-    await expect.poll(() => output.stdout, { message: command.join(' ') }).not.toBe('');
-    return output;
-  };
-  return { pid, enter, exec, daemon };
-}
-
-async function wire(name, one, oneAddress, other, otherAddress) {
-  const up = (address) => `ip addr add ${address}/24 dev ${name} && ip link set ${name} up`;
-  await one.exec(shell(`ip link add ${name} type veth peer name ${name} netns ${other.pid} && ${up(oneAddress)}`));
-  await other.exec(shell(up(otherAddress)));
-}
 
 const setSysctls = (box, { sysctls }) =>
   Promise.all(

@@ -9,13 +9,22 @@ const PREFIXES = ['/api', '/v1'];
 const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'] as const;
 
 const OFF = new StandinError(404, 'onecli_disabled', "OneCLI's routes are off.", 'Run: standin onecli enable');
-const WITHDRAWN = new StandinError(401, 'unauthorized', 'The key was withdrawn.', 'Run: standin onecli enable');
+/** The port's usual refusal would send them for an admin token, which is no good here. */
+const NO_KEY = new StandinError(
+  401,
+  'unauthorized',
+  "The request has no valid key for OneCLI's routes.",
+  'Set ONECLI_API_KEY to the one that this prints: standin onecli enable',
+);
 
 /** OneCLI's API. Its key is good here alone, and no other token is. */
 export const onecliRoutes: RouteGroup = ({ core: { vault }, log }) => {
   // The redactor learns the key before the first request.
   currentKey(vault);
-  const access: Identify = (request) => (bearerDigest(request) === currentKey(vault)?.digest ? 'onecli' : undefined);
+  const access: Identify = (request) => {
+    if (bearerDigest(request) !== currentKey(vault)?.digest) throw NO_KEY;
+    return 'onecli';
+  };
 
   const health = (): Reply => {
     if (!currentKey(vault)) throw OFF;
@@ -26,7 +35,7 @@ export const onecliRoutes: RouteGroup = ({ core: { vault }, log }) => {
   const handle = async (visit: Visit): Promise<Reply> => {
     // A slow body or a long poll can outlast the key that it began with.
     const stillHeld = <Value>(value: Value): Value => {
-      if (!access(visit.request)) throw WITHDRAWN;
+      access(visit.request);
       return value;
     };
     const { answer } = await import('../../onecli/api/answer.ts');

@@ -71,5 +71,5 @@ async function call<Output>(name: OperationName, input: unknown, visit: Visit): 
 /** The `onecli` command shows `error` if it is a string, and nothing else. */
 function failed(error: unknown): Outcome {
   const { status, code, message, fix } = toProblem(error);
-  return { status, json: { error: `${message} ${fix}`, code } };
+  return { status, json: { error: `${message.replace(/\.?$/, '.')} ${fix}`, code } };
 }

@@ -1,12 +1,11 @@
 import { z } from 'zod';
 import { urlOf } from '../../addresses.ts';
-import { findServed } from '../../admin/operations/onecli.ts';
 import { dashboardUrlOf } from '../../admin/own-origin.ts';
 import type { Approval } from '../../approvals/approval.ts';
-import { StandinError } from '../../errors.ts';
+import { StandinError, toProblem } from '../../errors.ts';
 import type { Agent } from '../../vault/model.ts';
 import { isServed } from '../agents.ts';
-import { type Asked, type Endpoints, ok, SUCCESS } from './endpoint.ts';
+import { type Asked, type Endpoints, type Outcome, ok, SUCCESS } from './endpoint.ts';
 
 /** The SDK gives a poll up after 35 s. */
 const HOLD_MS = 30_000;
@@ -59,6 +58,25 @@ async function pending({ visit, call, state }: Asked) {
   return [];
 }
 
+const NOT_FOUND = new StandinError(404, 'approval_not_found', 'There is no approval with that id.', 'Poll again.');
+
+async function decide({ body, call, state, id }: Asked): Promise<Outcome> {
+  const { decision } = await body(z.object({ decision: z.unknown().optional() }));
+  if (decision !== 'approve' && decision !== 'deny')
+    throw new StandinError(422, 'invalid_input', 'That is not a decision.', 'Send "approve" or "deny".');
+  const { agent } = await call('approval.show', { id });
+  if (!isServed(state().agent.get(agent))) throw NOT_FOUND;
+  await call(`approval.${decision}`, { id });
+  return SUCCESS;
+}
+
+/** In OneCLI this route is the gateway's, whose `error` is the code, and which forgets what has been decided. */
+function undecided(error: unknown): Outcome {
+  const problem = toProblem(error);
+  const { status, code } = problem.code === 'approval_decided' ? NOT_FOUND : problem;
+  return { status, json: { error: code, code, message: problem.message, fix: problem.fix } };
+}
+
 export const APPROVAL_ENDPOINTS: Endpoints = {
   /** The SDK sends its key there, so it is an address of this port's, whatever a header says. */
   'GET /gateway-url': ({ visit: { request }, state }) => {
@@ -71,12 +89,5 @@ export const APPROVAL_ENDPOINTS: Endpoints = {
   'GET /approvals/pending': async (asked) =>
     ok({ requests: await pending(asked), timeoutSeconds: asked.visit.serving?.limits.approvalSeconds }),
 
-  async 'POST /approvals/:/decision'({ body, call, state, id }) {
-    const { decision } = await body(z.object({ decision: z.unknown() }));
-    if (decision !== 'approve' && decision !== 'deny')
-      throw new StandinError(422, 'invalid_input', 'That is not a decision.', 'Send "approve" or "deny".');
-    findServed(state(), (await call('approval.show', { id })).agent);
-    await call(`approval.${decision}`, { id });
-    return SUCCESS;
-  },
+  'POST /approvals/:/decision': (asked) => decide(asked).catch(undecided),
 };

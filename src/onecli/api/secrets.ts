@@ -1,6 +1,9 @@
 import { byName, find } from '../../admin/operation.ts';
+import { widenings } from '../../admin/secret-checks.ts';
+import type { Secret } from '../../vault/model.ts';
 import { unmappable } from '../patterns.ts';
 import {
+  ANTHROPIC_KEY_SLOTS,
   freeName,
   newSecretSchema,
   secretPatchSchema,
@@ -9,25 +12,36 @@ import {
   settingsFor,
   typeOf,
 } from '../secrets.ts';
-import { type Endpoints, NO_CONTENT, ok, SUCCESS } from './endpoint.ts';
+import { type Asked, type Endpoints, NO_CONTENT, ok, SUCCESS } from './endpoint.ts';
+
+/** A name is stored in the clear, and becomes an id in which the redactor could not tell the key. */
+function refuseKeyIn(name: string | undefined, value: string | undefined, { visit }: Asked): void {
+  if (name !== undefined && ((value && name.includes(value)) || visit.core.redactor.mask(name) !== name))
+    throw unmappable('The name holds a key.', 'Give the secret a name that may be shown.');
+}
+
+/** The operator allowed private addresses and a CA for the hosts that it had. The key cannot take them elsewhere. */
+const trustAt = (hosts: string[] | undefined, secret: Secret) =>
+  hosts && widenings(secret, { ...secret, hosts }).length > 0 ? { allowPrivate: false, upstreamCa: null } : {};
 
 export const SECRET_ENDPOINTS: Endpoints = {
   'GET /secrets': ({ state }) => ok(byName(state().secret.values()).map(secretRow)),
 
-  async 'POST /secrets'({ body, call, state, visit }) {
+  async 'POST /secrets'(asked) {
+    const { body, call, state } = asked;
     const { type, value, injectionConfig = null, ...fields } = await body(newSecretSchema);
     const service = serviceFor(type, value);
     const settings = settingsFor(type, { ...fields, injectionConfig });
-    // The name would be an id in lower case and with dashes, which the redactor could not tell for the key.
-    if (fields.name.includes(value) || visit.core.redactor.mask(fields.name) !== fields.name)
-      throw unmappable('The name holds a key.', 'Give the secret a name that may be shown.');
+    const slots = service === 'anthropic' ? ANTHROPIC_KEY_SLOTS : settings.slots;
+    refuseKeyIn(fields.name, value, asked);
     const name = freeName(state(), fields.name, service);
-    await call('secret.connect', { name, value, service, ...settings });
+    await call('secret.connect', { name, value, service, ...settings, slots });
     return { status: 201, json: { ...secretRow(find(state().secret, 'secret', name)), preview: '****' } };
   },
 
   /** A wider host, path or place needs a value with it, and then no earlier value goes there. */
-  async 'PATCH /secrets/:'({ body, call, state, id }) {
+  async 'PATCH /secrets/:'(asked) {
+    const { body, call, state, id } = asked;
     const { value, ...fields } = await body(secretPatchSchema);
     const secret = find(state().secret, 'secret', id);
     const type = typeOf(secret);
@@ -41,7 +55,10 @@ export const SECRET_ENDPOINTS: Endpoints = {
         'An API key and an OAuth token go in different headers.',
         'Create a new secret, and delete this one.',
       );
-    await call('secret.update', { name: id, value, newValue: value !== undefined, ...settingsFor(type, fields) });
+    refuseKeyIn(fields.name, value, asked);
+    const settings = settingsFor(type, fields);
+    const trust = trustAt(settings.hosts, secret);
+    await call('secret.update', { name: id, value, newValue: value !== undefined, ...settings, ...trust });
     return SUCCESS;
   },
 
