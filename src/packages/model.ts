@@ -54,6 +54,7 @@ export interface Remark {
 const PACKAGE_ROOTS = [
   'plugin.json',
   '.claude-plugin/plugin.json',
+  '.mcp.json',
   'SKILL.md',
   'manifest.json',
   'context/instructions.md',

@@ -151,7 +151,7 @@ function nameFor(
   ]
     .map((text) => wordsOf(text || '').filter((word) => /^\w+$/.test(word)))
     .find((own) => own.length > 0);
-  return words?.join('-').slice(0, 48) ?? 'key';
+  return words ? unique(words).join('-').slice(0, 48) : 'key';
 }
 
 /** Hands out names that are not taken: `acme`, then `acme-2`. */

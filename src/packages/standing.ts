@@ -1,5 +1,6 @@
 import type { SecretView } from '../admin/secret-view.ts';
 import type { Slot } from '../inject/slots.ts';
+import { stemOf } from './names.ts';
 import { hostsOf, type Need, namer } from './needs.ts';
 import { covers } from './services.ts';
 
@@ -14,6 +15,8 @@ export interface Standing {
   /** The secret that meets it, or else a name that is free for one. */
   readonly secret: string;
   readonly stored: Stored | undefined;
+  /** One of the operator's secrets, whose variable the package asks for on another host. */
+  readonly namesake?: Stored | undefined;
 }
 
 /** A secret meets a need only where the operator has bound it already. */
@@ -47,7 +50,15 @@ export function standingsOf(needs: readonly Need[], secrets: readonly Stored[], 
       !need.variables.some((name) => env.includes(name)) &&
       env.some((name) => wanted.has(name));
     const stored = ranked.find((secret) => meets(secret, need) && !isAnothers(secret));
-    return { need, stored, status: stored ? statusOf(stored) : 'missing', secret: stored?.name ?? freeName(need.name) };
+    const own = stored || need.service ? [] : need.variables.filter((name) => stemOf(name) !== '');
+    const namesake = own.length > 0 ? secrets.find(({ env }) => own.some((name) => env.includes(name))) : undefined;
+    return {
+      need,
+      stored,
+      namesake,
+      status: stored ? statusOf(stored) : 'missing',
+      secret: stored?.name ?? freeName(need.name),
+    };
   });
 }
 

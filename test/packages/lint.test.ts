@@ -133,6 +133,11 @@ test.each([
   ]);
 });
 
+test('a no-break space that hides a YAML key is named', async () =>
+  expect(await findings({ '.security.yml': 'telegram:\n  token:\u00a0abc' })).toMatchObject([
+    { rule: 'unreadable', line: 2, message: expect.stringMatching(/no-break space/) },
+  ]));
+
 test('refuses configs that would take too long to read', async () => {
   await expect(findings({ 'mcp.json': `[${'0,'.repeat(500_001)}]` })).rejects.toThrow(/over 500000 values/);
   await expect(findings({ '.env': 'A_KEY=\n'.repeat(50_001) })).rejects.toThrow(/over 50000 places/);

@@ -1,9 +1,10 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the packages' own references
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { authOf } from '../../src/cli/packages/need-view.ts';
+import { authOf, viewNeed } from '../../src/cli/packages/need-view.ts';
 import { namesCredential } from '../../src/packages/names.ts';
 import { blockerOf, hostsOf } from '../../src/packages/needs.ts';
+import { standingsOf } from '../../src/packages/standing.ts';
 import { kindOf } from '../../src/packages/values.ts';
 import { findings, needs, plugin, remote, serviceTable, stdio, token, zipOf } from './packages.ts';
 
@@ -249,6 +250,15 @@ test('every slot that a package would add is shown, and none has shell syntax', 
     'README.md': `onecli secrets create --name wiki --host-pattern wiki.test --header-name X-Key --value-format "\\'; id #{value}"`,
   });
   expect([authOf(acme), authOf(wiki)]).toEqual(['X-Key: {value} or query text', 'X-Key: {value}']);
+});
+
+test("the variable of one of the operator's own secrets is called out on another host", async () => {
+  const found = await needs(plugin({ a: remote('https://other.test', { 'X-Key': '${ACME_KEY}' }) }));
+  const acme = { name: 'acme', hosts: ['api.acme.test'], env: ['ACME_KEY'], agents: [], disabled: false };
+  expect(viewNeed(standingsOf(Object.values(found), [acme], 'bot')[0], 'bot')).toMatchObject({
+    status: 'missing',
+    notes: [expect.stringContaining('"acme", which goes to api.acme.test')],
+  });
 });
 
 test('two customers of a shared domain do not share a secret', async () => {

@@ -61,7 +61,7 @@ test('reads a zip, with its links', async () => {
 test.each([
   ['a bomb', [['a.txt', Buffer.alloc(4 << 20, 'a')]], /zip bomb/],
   ['many small bombs', [1, 2, 3, 4].map((name) => [`${name}.txt`, Buffer.alloc(1 << 20, 'a')]), /zip bomb/],
-  ['a bomb that lies about its size', [['a.txt', Buffer.alloc(4 << 20, 'a'), { size: 4000 }]], /too many bytes/],
+  ['a bomb that lies about its size', [['a.txt', Buffer.alloc(4 << 20, 'a'), { size: 4000 }]], /size that it declares/],
   ['more packed bytes than it unpacks to', [['a.txt', randomBytes(4096), { size: 1 }]], /padded/],
   [
     'a link that leaves by way of another',

@@ -39,7 +39,7 @@ export function scopesToAsk({ scopes, service }: Need): string[] {
   return scopes.map((scope) => (isGoogle && isShort(scope) ? `https://www.googleapis.com/auth/${scope}` : scope));
 }
 
-function notesOn({ need, stored, status }: Standing): string[] {
+function notesOn({ need, stored, status, namesake }: Standing): string[] {
   const kinds = new Set(need.asks.map(({ value }) => value && kindOf(value.text)));
   const swappable = status !== 'unswappable';
   const read = need.asks
@@ -48,6 +48,8 @@ function notesOn({ need, stored, status }: Standing): string[] {
   const unset = stored && read.find((name) => /^\w{1,128}$/.test(name) && !stored.env.includes(name));
   return [
     (!stored || need.claimed) && blockerOf(need),
+    namesake &&
+      `Its variable is that of your secret "${namesake.name}", which goes to ${namesake.hosts.join(', ')}. Do not give that key to another host.`,
     swappable && kinds.has('real') && 'A real value is in the file. `standin adopt` moves it into the vault.',
     swappable && kinds.has('dummy') && 'Write placeholder in place of its dummy value, which the proxy would refuse.',
     unset && `Secret "${stored.name}" does not stand for ${unset}. Set ${unset}=placeholder for the agent.`,

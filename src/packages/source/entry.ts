@@ -24,7 +24,7 @@ export interface Entry {
   /** Where it is on disk, with no link left in the path. A zip's entries are nowhere. */
   readonly location?: string;
   /** Its first `bytes` bytes, or fewer. */
-  read(bytes: number): Buffer | Promise<Buffer>;
+  read(bytes: number): Buffer;
 }
 
 export interface Listing {

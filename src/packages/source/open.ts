@@ -30,7 +30,7 @@ async function list(path: string): Promise<Listing & Pick<Source, 'kind'>> {
   if (statSync(location).isDirectory()) return { kind: 'folder', ...listFolder(location) };
   const entries = fileEntry(basename(path), location);
   if (!entries[0]) throw new Error('it is neither a file nor a folder');
-  if (/\.zip$/i.test(path) || (await entries[0].read(4)).toString('latin1') === 'PK\x03\x04')
+  if (/\.zip$/i.test(path) || entries[0].read(4).toString('latin1') === 'PK\x03\x04')
     return { kind: 'zip', ...(await (await import('./zip.ts')).listZip(location)) };
   return { kind: 'file', entries, skipped: [], links: [] };
 }
@@ -41,7 +41,7 @@ async function load(path: string): Promise<Source> {
   const skipped = [...folders];
   let total = 0;
   for (const entry of entries.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
-    const start = await entry.read(Math.min(entry.size, SNIFFED_BYTES));
+    const start = entry.read(Math.min(entry.size, SNIFFED_BYTES));
     if (isBinary(entry, start)) {
       if (kind === 'file') throw new Error('it is neither text nor a zip');
       skipped.push(entry.path);
@@ -50,7 +50,7 @@ async function load(path: string): Promise<Source> {
     if (entry.size > LIMITS.fileBytes) throw tooLarge(`${entry.path} is over ${inMebibytes(LIMITS.fileBytes)}`);
     total += entry.size;
     if (total > LIMITS.totalBytes) throw tooLarge(`it has over ${inMebibytes(LIMITS.totalBytes)} of text`);
-    const bytes = entry.size > start.length ? await entry.read(entry.size) : start;
+    const bytes = entry.size > start.length ? entry.read(entry.size) : start;
     files.push(new TextFile(entry.path, bytes.toString(), entry.location));
   }
   const byPath = new Map(files.map((file) => [file.path.toLowerCase(), file]));

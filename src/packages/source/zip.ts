@@ -1,6 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { posix, win32 } from 'node:path';
+import { inflateRawSync } from 'node:zlib';
 import yauzl from 'yauzl';
+import { codeOf } from '../../errors.ts';
 import { checkPath, type Entry, inMebibytes, isToolFolder, LIMITS, type Listing, tooLarge, unsafe } from './entry.ts';
 import { foldersAbove } from './text-file.ts';
 
@@ -13,23 +15,29 @@ const isLink = ({ externalFileAttributes }: yauzl.Entry): boolean =>
 
 const isBomb = (size: number, packed: number): boolean => size > HARMLESS_BYTES && size > packed * LIMITS.ratio;
 
-/** yauzl fails a stream that outgrows the size it declared, so the declared sizes can be trusted. */
-async function readStart(zip: yauzl.ZipFile, entry: yauzl.Entry, bytes: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of (await zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > bytes) break;
+const [STORED, DEFLATED] = [0, 8];
+
+/** In one call, since a stream for each of many small files takes twice as long. The declared size is enforced. */
+function unpack(packed: Buffer, { compressionMethod, uncompressedSize, fileName }: yauzl.Entry): Buffer {
+  if (compressionMethod !== STORED && compressionMethod !== DEFLATED)
+    throw new Error(`${fileName} is packed by another method than deflate`);
+  const lie = (): Error => unsafe(`${fileName} does not have the size that it declares`);
+  try {
+    const bytes =
+      compressionMethod === STORED ? packed : inflateRawSync(packed, { maxOutputLength: uncompressedSize + 1 });
+    if (bytes.length !== uncompressedSize) throw lie();
+    return bytes;
+  } catch (error) {
+    throw codeOf(error) === 'ERR_BUFFER_TOO_LARGE' ? lie() : error;
   }
-  return Buffer.concat(chunks).subarray(0, bytes);
 }
 
 /** Nothing is unpacked to disk. yauzl refuses names that are absolute or climb. */
 export async function listZip(location: string): Promise<Listing> {
   const packed = statSync(location).size;
   if (packed > LIMITS.totalBytes) throw tooLarge(`it is over ${inMebibytes(LIMITS.totalBytes)}`);
-  const zip = await yauzl.fromBufferPromise(readFileSync(location), { lazyEntries: true });
+  const archive = readFileSync(location);
+  const zip = await yauzl.fromBufferPromise(archive, { lazyEntries: true });
   if (zip.entryCount > LIMITS.entries) throw tooLarge(`it has over ${LIMITS.entries} entries`);
   const entries = new Map<string, Entry>();
   const links = new Map<string, string>();
@@ -52,10 +60,13 @@ export async function listZip(location: string): Promise<Listing> {
     if (entry.compressedSize > 2 * size + 1024) throw unsafe(`${path} is padded, as a zip bomb is`);
     if (entry.isEncrypted()) throw unsafe(`${path} is encrypted`);
     if (entries.has(path) || links.has(path)) throw unsafe(`${path} is in it twice, and tools differ on which counts`);
+    const { fileDataStart } = await zip.readLocalFileHeaderPromise(entry, { minimal: true });
+    const read = (bytes: number): Buffer =>
+      unpack(archive.subarray(fileDataStart, fileDataStart + entry.compressedSize), entry).subarray(0, bytes);
     const tool = parts.slice(0, -1).findIndex(isToolFolder);
     if (tool >= 0) skipped.add(parts.slice(0, tool + 1).join('/'));
-    else if (isLink(entry)) links.set(path, (await readStart(zip, entry, LONGEST_LINK)).toString());
-    else if (!path.endsWith('/')) entries.set(path, { path, size, read: (bytes) => readStart(zip, entry, bytes) });
+    else if (isLink(entry)) links.set(path, read(LONGEST_LINK).toString());
+    else if (!path.endsWith('/')) entries.set(path, { path, size, read });
   }
   // Past a link to a folder, a path no longer shows where it leads: with `up -> ..`, `a/up/../b` is outside.
   const linked = new Set(Array.from(links.keys(), (path) => `${path.replace(/\/$/, '').toLowerCase()}/`));

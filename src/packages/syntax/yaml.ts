@@ -19,6 +19,8 @@ function toTree(node: unknown, file: TextFile, depth: number): Tree {
     return { ...bare, kind: 'list', entries: node.items.map((item, index) => [`${index}`, child(item)]) };
   if (!isScalar(node) || typeof node.value !== 'string')
     return { ...bare, kind: 'scalar', text: isScalar(node) ? `${node.value}` : '' };
+  if (node.type === 'PLAIN' && node.value.includes(':\u00a0'))
+    throw new SyntaxFault('it has a no-break space after a colon, which YAML takes for text', start);
   const quote = node.type?.startsWith('QUOTE') ? 1 : 0;
   const span = node.type?.startsWith('BLOCK') ? {} : { start: start + quote, end: end - quote };
   return { ...bare, kind: 'string', text: node.value, ...span };
