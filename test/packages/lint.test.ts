@@ -114,24 +114,8 @@ test('a file that cannot be checked is an error that quotes none of it', async (
   expect(JSON.stringify(found)).not.toContain('hunter');
 });
 
-test.each([
-  ['mcp.json', '// none\n{}', /plain JSON/],
-  ['mcp.json', { mcpServers: {} }, /^\$schema/],
-  ['mcp.json', plugin({ a: { type: 'sse', url: 'https://a.test' } })['mcp.json'], /^mcpServers.a.type/],
-  ['plugin.json', { ...plugin({})['plugin.json'], name: 'a--b' }, /^name/],
-  ['mcp.json', plugin(JSON.parse('{"__proto__":{}}'))['mcp.json'], /^mcpServers.__proto__.type/],
-  ['.mcp.json', '{}', /belong in mcp.json/],
-  ['skills/a/SKILL.md', '---\nname: a\n---\n', /description/],
-  ['skills/a/run.sh', '', /has no SKILL.md/],
-  ['ai.nanoco.nanoclaw/tasks/a.md', '---\nschedule: x\nmodel: y\n---\nGo.', /at most a script/],
-  ['ai.nanoco.nanoclaw/context/instructions.md', '\n', /empty/],
-])("only --strict holds a plugin's %s to the registry's layout", async (path, content, message) => {
-  const files = plugin({}, { [path]: content });
-  expect([await findings(files), await findings(files, true)]).toMatchObject([
-    [],
-    [{ rule: 'registry', message: expect.stringMatching(message) }],
-  ]);
-});
+test('--strict judges credentials, and not the layout that a registry may want', async () =>
+  expect(await findings(plugin({ a: { type: 'sse', url: 'https://a.test' } }), true)).toEqual([]));
 
 test('a no-break space that hides a YAML key is named', async () =>
   expect(await findings({ '.security.yml': 'telegram:\n  token:\u00a0abc' })).toMatchObject([

@@ -7,7 +7,6 @@ import type { TextFile } from '../source/text-file.ts';
 import { type Literal, LONGEST_NAME, partOf } from '../syntax/tree.ts';
 import { hasOwnShape, isRealToken, kindOf, looksRandom, schemeLength, TOKEN_FORMATS, tokensIn } from '../values.ts';
 import type { Hit } from './findings.ts';
-import { checkRegistry } from './registry.ts';
 import { NANOCLAW } from './rules.ts';
 
 /** `API_KEY="…"`, `token: …` and `--token …`, in any language. The name is then read backwards from here. */
@@ -101,7 +100,6 @@ export function checkPackage({ source, settings, urls, remarks }: Contents, stri
     ...hits.filter(({ rule }) => rule === 'known-format'),
     ...hits.filter(({ rule }) => rule !== 'known-format'),
     ...urls.flatMap((url) => checkUrl(url) ?? []),
-    ...(strict ? checkRegistry(source) : []),
     ...remarks.map(({ rule, spot, detail }) => ({
       rule,
       spot,

@@ -36,11 +36,6 @@ export const RULES = {
     summary: "A template has NanoClaw's older layout.",
     fix: 'Move it to the Agent Plugins layout.',
   },
-  registry: {
-    severity: 'error',
-    summary: "NanoClaw's registry would refuse the plugin's layout.",
-    fix: "NanoClaw's registry requires this. It is checked only with --strict.",
-  },
   'foreign-host': {
     severity: 'warning',
     summary: "A known service's key is asked for on another host.",

@@ -31,7 +31,6 @@ export interface Listing {
   readonly entries: readonly Entry[];
   /** Folders that were not entered, and what is no file. */
   readonly skipped: readonly string[];
-  readonly links: readonly string[];
 }
 
 /** Made by tools, and no part of what an author ships. */

@@ -41,7 +41,6 @@ function targetOf(link: string, path: string, root: string): string | undefined 
 export function listFolder(root: string): Listing {
   const entries: Entry[] = [];
   const skipped: string[] = [];
-  const links: string[] = [];
   let seen = 0;
   const visit = (prefix: string): void => {
     const folder = opendirSync(join(root, prefix));
@@ -50,7 +49,6 @@ export function listFolder(root: string): Listing {
         if (++seen > LIMITS.entries) throw tooLarge(`it has over ${LIMITS.entries} entries`);
         const path = prefix + item.name;
         checkPath(path);
-        if (item.isSymbolicLink()) links.push(path);
         if (!item.isFile() && isToolFolder(item.name)) skipped.push(path);
         else if (item.isDirectory()) visit(`${path}/`);
         else {
@@ -65,5 +63,5 @@ export function listFolder(root: string): Listing {
     }
   };
   visit('');
-  return { entries, skipped, links };
+  return { entries, skipped };
 }

@@ -11,7 +11,6 @@ export interface Source {
   readonly files: readonly TextFile[];
   /** Tools' folders and binary files. */
   readonly skipped: readonly string[];
-  readonly links: readonly string[];
   /** By path, in any letter case. */
   file(path: string): TextFile | undefined;
 }
@@ -32,11 +31,11 @@ async function list(path: string): Promise<Listing & Pick<Source, 'kind'>> {
   if (!entries[0]) throw new Error('it is neither a file nor a folder');
   if (/\.zip$/i.test(path) || entries[0].read(4).toString('latin1') === 'PK\x03\x04')
     return { kind: 'zip', ...(await (await import('./zip.ts')).listZip(location)) };
-  return { kind: 'file', entries, skipped: [], links: [] };
+  return { kind: 'file', entries, skipped: [] };
 }
 
 async function load(path: string): Promise<Source> {
-  const { kind, entries, links, skipped: folders } = await list(path);
+  const { kind, entries, skipped: folders } = await list(path);
   const files: TextFile[] = [];
   const skipped = [...folders];
   let total = 0;
@@ -54,7 +53,7 @@ async function load(path: string): Promise<Source> {
     files.push(new TextFile(entry.path, bytes.toString(), entry.location));
   }
   const byPath = new Map(files.map((file) => [file.path.toLowerCase(), file]));
-  return { kind, files, skipped: skipped.sort(), links, file: (own) => byPath.get(own.toLowerCase()) };
+  return { kind, files, skipped: skipped.sort(), file: (own) => byPath.get(own.toLowerCase()) };
 }
 
 /** A folder, a zip or one file. */

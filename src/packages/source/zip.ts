@@ -85,5 +85,5 @@ export async function listZip(location: string): Promise<Listing> {
     count(entry?.size ?? 0);
     if (entry) entries.set(path, { ...entry, path });
   }
-  return { entries: [...entries.values()], skipped: [...skipped], links: [...links.keys()] };
+  return { entries: [...entries.values()], skipped: [...skipped] };
 }
