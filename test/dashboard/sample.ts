@@ -70,7 +70,10 @@ export async function busyStandin() {
   const standin = await startStandin({ env });
   await admin('secret.rotate', { name: 'github', value: newKey(), check: false });
   await admin('policy.apply', { policy: RELEASE_POLICY, agents: ['release-agent'] });
-  await admin('agent.allow', { agent: 'triage-bot', rule: { host: 'pypi.org', methods: ['GET'], action: 'allow' } });
+  await admin('agent.allow', {
+    agent: 'triage-bot',
+    rule: { host: 'docs.acme.example', methods: ['GET'], action: 'allow' },
+  });
   await admin('agent.grant', {
     agent: 'triage-bot',
     secret: 'slack',
@@ -79,7 +82,7 @@ export async function busyStandin() {
   await admin('agent.add', { agent: 'old-crawler', policy: 'read-only-web' });
   await admin('agent.disable', { agent: 'old-crawler' });
 
-  const refused = await (await standin.agent('triage-bot')).request('https://registry.npmjs.org/left-pad');
+  const refused = await (await standin.agent('triage-bot')).request('https://status.acme.example/incidents');
   const merge = JSON.stringify({ commit_title: 'Release 4.12.0', merge_method: 'squash' }, null, 2);
   (await standin.agent('release-agent'))
     .request('https://api.github.com/repos/acme/storefront/pulls/1482/merge', { ...post(merge), method: 'PUT' })

@@ -42,7 +42,7 @@ export function AllowedHosts({ agent: { name: agent, allow } }: { agent: Agent }
   ];
   const actions = (
     <DialogAction label="Allow a host" look="small" title={`Allow a host for ${agent}`} submit="Allow" run={add}>
-      <TextField label="Host" name="host" placeholder="pypi.org" required />
+      <TextField label="Host" name="host" placeholder="docs.acme.example" required />
       <TextField label="Methods" name="methods" placeholder="GET, HEAD" hint="Leave it empty for all." />
       <CheckField label="It may be a private or loopback address" name="private" />
     </DialogAction>
