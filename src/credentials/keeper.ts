@@ -1,28 +1,21 @@
 import { messageOf, Refusal, toProblem } from '../errors.ts';
 import type { Lease } from '../inject/credential.ts';
 import { checkSlotValue } from '../inject/value-check.ts';
-import type { Log } from '../log.ts';
 import type { Dialer } from '../proxy/upstream/dialer.ts';
 import type { Plaintext } from '../redact/plaintext.ts';
-import type { Redactor } from '../redact/redactor.ts';
 import { type Change, currentVersion, type Secret, type SecretVersion } from '../vault/model.ts';
-import type { Vault } from '../vault/vault.ts';
 import { guardedFetch } from './guarded-fetch.ts';
-import { type Peers, type Successor, storedKept, storedToken, withKept, withToken } from './kept.ts';
-import { isRejection, type Kept, type Obtained, type SourceKind } from './kind.ts';
+import { storedKept, storedToken, withKept, withToken } from './kept.ts';
+import { isRejection, type Obtained, type SourceKind } from './kind.ts';
 import { kindOf } from './kinds.ts';
+import { type SuccessorParts, Successors } from './successors.ts';
 
-export interface KeeperParts {
-  readonly vault: Vault;
-  readonly redactor: Redactor;
-  readonly log: Log;
+export interface KeeperParts extends SuccessorParts {
   dialer(): Dialer;
   /** Changes a secret's record, as one audited change. Nothing happens if the secret is gone. */
   amend(name: string, edit: (secret: Secret) => Secret): Promise<unknown>;
   /** A value has changed. */
   changed(): void;
-  /** Absent on a single machine. */
-  readonly peers?: Peers | undefined;
 }
 
 const RENEW_AHEAD_MS = 5 * 60_000;
@@ -70,14 +63,13 @@ export class Keeper {
   readonly #parts: KeeperParts;
   readonly #holdings = new Map<string, Holding>();
   readonly #recent = new Map<string, Plaintext[]>();
-  #successors: readonly Successor[];
+  readonly #successors: Successors;
   /** The last errand in line, by secret. */
   readonly #errands = new Map<string, Promise<unknown>>();
 
   constructor(parts: KeeperParts) {
     this.#parts = parts;
-    this.#successors = parts.peers?.stashed() ?? [];
-    for (const { value, secret } of this.#successors) parts.redactor.learn(value, secret);
+    this.#successors = new Successors(parts);
   }
 
   /** Absent for a secret whose stored value is the one that is sent. */
@@ -115,7 +107,7 @@ export class Keeper {
   withVersion(secret: Secret, version: SecretVersion, obtained: Obtained | undefined): Secret {
     const { vault } = this.#parts;
     const added = obtained && kindOf(secret.source)?.minted ? withToken(vault, secret, version, obtained) : version;
-    return withKept(vault, { ...secret, versions: [...secret.versions, added] }, this.#unsavedOf(secret.name));
+    return withKept(vault, { ...secret, versions: [...secret.versions, added] }, this.#successors.unsaved(secret.name));
   }
 
   /** Waits for renewals under way: an issuer may have spent a refresh token, and its successor must be stored. */
@@ -128,7 +120,7 @@ export class Keeper {
 
   /** Tries again to store what issuers gave while the vault could not take it. */
   async saveUnsaved(): Promise<void> {
-    for (const name of new Set(this.#successors.map(({ secret }) => secret))) {
+    for (const name of this.#successors.secrets) {
       const secret = this.#parts.vault.state.secret.get(name);
       if (secret) await this.#inTurn(secret, () => this.#save(name));
       else await this.#parts.peers?.endTurn(name);
@@ -184,7 +176,7 @@ export class Keeper {
         return await errand();
       } finally {
         // While the only good refresh token is here, another replica would present the spent one.
-        if (!this.#owes(name)) await peers?.endTurn(name);
+        if (!this.#successors.areOwed(name)) await peers?.endTurn(name);
       }
     });
     this.#errands.set(
@@ -224,9 +216,9 @@ export class Keeper {
         const versions = latest.versions.map((own) =>
           isUnchanged && isOurs(own) ? withToken(vault, latest, own, obtained) : own,
         );
-        return withKept(vault, { ...latest, versions }, this.#unsavedOf(name));
+        return withKept(vault, { ...latest, versions }, this.#successors.unsaved(name));
       });
-      this.#forgetStored(name);
+      this.#successors.forgetStored(name);
     }
     const isNew = !replaces?.equals(obtained.value);
     holding.take(obtained);
@@ -240,12 +232,9 @@ export class Keeper {
     const { name, source } = secret;
     const kind = kindOf(source) as Required<SourceKind>;
     const stored = storedKept(vault, vault.state.secret.get(name) ?? secret);
-    const kept = { ...stored, ...this.#unsavedOf(name) };
-    const keep = (label: string, value: Plaintext): void => {
-      redactor.learn(value, name);
-      const others = this.#successors.filter((own) => own.secret !== name || own.label !== label);
-      this.#setSuccessors([...others, { secret: name, label, value, replaces: stored[label] }]);
-    };
+    const kept = { ...stored, ...this.#successors.unsaved(name) };
+    const keep = (label: string, value: Plaintext): void =>
+      this.#successors.add({ secret: name, label, value, replaces: stored[label] });
     const fetch = guardedFetch(dialer(), secret);
     const { value, expiresAt } = await kind.obtain({
       settings: source as never,
@@ -261,24 +250,11 @@ export class Keeper {
     return { value, expiresAt: Math.max(expiresAt, Date.now() + 1000) };
   }
 
-  #unsavedOf(name: string): Kept {
-    const { vault } = this.#parts;
-    const secret = vault.state.secret.get(name);
-    const stored = secret ? storedKept(vault, secret) : {};
-    const isDue = ({ label, replaces }: Successor): boolean =>
-      replaces ? (stored[label]?.equals(replaces) ?? true) : !stored[label];
-    const due = this.#successors.filter((own) => own.secret === name && isDue(own));
-    return Object.fromEntries(due.map(({ label, value }) => [label, value]));
-  }
-
-  #owes(name: string): boolean {
-    return this.#parts.vault.state.secret.has(name) && Object.keys(this.#unsavedOf(name)).length > 0;
-  }
-
   async #save(name: string): Promise<void> {
     const { vault, amend } = this.#parts;
-    if (this.#owes(name)) await amend(name, (latest) => withKept(vault, latest, this.#unsavedOf(name)));
-    this.#forgetStored(name);
+    if (this.#successors.areOwed(name))
+      await amend(name, (latest) => withKept(vault, latest, this.#successors.unsaved(name)));
+    this.#successors.forgetStored(name);
   }
 
   /** If it cannot be stored it stays in memory, and goes in with the next change. */
@@ -289,22 +265,6 @@ export class Keeper {
         `The new refresh token of "${name}" cannot be stored: ${messageOf(error)}`,
       ),
     );
-  }
-
-  #forgetStored(name: string): void {
-    const unsaved = this.#unsavedOf(name);
-    const left = this.#successors.filter(({ secret, label }) => secret !== name || unsaved[label]);
-    if (left.length < this.#successors.length) this.#setSuccessors(left);
-  }
-
-  /** A full disk must not stop a token on its way to the vault. */
-  #setSuccessors(successors: readonly Successor[]): void {
-    this.#successors = successors;
-    try {
-      this.#parts.peers?.stash(successors);
-    } catch (error) {
-      this.#parts.log.error(`A new refresh token is only in memory until it is stored: ${messageOf(error)}`);
-    }
   }
 
   #remember(name: string, values: readonly Plaintext[]): void {

@@ -8,25 +8,6 @@ const TOKEN = 'token ';
 /** The token before, which may still be valid. It is kept so that a process that never sent it scrubs it too. */
 const REPLACED = `${TOKEN}replaced`;
 
-/** What an issuer gave that may not be in the vault yet. The token that it follows is already spent. */
-export interface Successor {
-  readonly secret: string;
-  readonly label: string;
-  readonly value: Plaintext;
-  /** What the vault held then. If it holds something else now, this one was stored or overtaken, and must not return. */
-  readonly replaces: Plaintext | undefined;
-}
-
-/** The other processes that renew the same secrets. */
-export interface Peers {
-  /** Waits until no other is asking this secret's issuer, and brings the vault up to date. */
-  takeTurn(secret: string): Promise<void>;
-  endTurn(secret: string): Promise<void>;
-  /** Keeps these on this machine, in the place of those before, since the vault's database can be out of reach. */
-  stash(successors: readonly Successor[]): void;
-  stashed(): Successor[];
-}
-
 /** A minted token is kept under the settings it was minted with, so another token URL or scope finds none. */
 const tokenName = ({ source }: Secret): string =>
   TOKEN + createHash('sha256').update(JSON.stringify(source)).digest('base64url');

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Peers, Successor } from '../credentials/kept.ts';
+import type { Peers, Successor } from '../credentials/successors.ts';
 import { StandinError } from '../errors.ts';
 import { writeFileAtomically } from '../home.ts';
 import { Plaintext, toText } from '../redact/plaintext.ts';

@@ -15,14 +15,19 @@ const SQLITE_ONLY = [
   "restoring another vault's backup",
 ];
 
+/** It fills the disk of one process, and expects that same process to refuse an admin change. */
+const ONE_SERVER_ONLY = ['while no record can be written'];
+
 /** The promises and the store's tests again, on PostgreSQL: see `test/support/engine.ts`. */
 export default defineConfig({
   test: {
     ...base.test,
     globalSetup: 'test/replicas/cluster.ts',
-    include: ['replicas', 'promises', 'store', 'audit', 'approvals'].map((folder) => `test/${folder}/*.test.ts`),
+    include: ['test/{replicas,promises,store,audit}/*.test.ts', 'test/approvals/approvals.test.ts'],
     exclude: [],
-    testNamePattern: new RegExp(`^(?!.*(${SQLITE_ONLY.join('|')}))`),
+    testNamePattern: new RegExp(`^(?!.*(${[...SQLITE_ONLY, ...ONE_SERVER_ONLY].join('|')}))`),
+    // These tests mostly wait: for the other replica, or for a time limit to pass.
+    maxWorkers: 4,
     testTimeout: 120_000,
   },
 });
