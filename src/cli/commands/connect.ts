@@ -40,9 +40,8 @@ export const connectCommands: CommandSet = (program, cli) => {
         throw invalid('usage', 'connect takes either a name or --from PATH.', 'See: standin connect --help');
       output.result(await connectSecret(name, flags, cli), (secret) => {
         const created = secret.createdAgents.map((agent) => ` Created agent ${agent}.`).join('');
-        const next = secret.agents[0]
-          ? `standin run --agent ${secret.agents[0]} -- COMMAND`
-          : `standin agent grant AGENT ${name}`;
+        const agent = flags.agent?.[0] ?? secret.agents[0];
+        const next = agent ? `standin run --agent ${agent} -- COMMAND` : `standin agent grant AGENT ${name}`;
         return `${paint('green', `Connected ${name}.`)}${created}${trialNote(secret.trial)}\n${secretDetails(secret)}\n\nNext: ${next}`;
       });
     });
