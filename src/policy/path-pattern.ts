@@ -31,6 +31,7 @@ export class PathPattern {
   /** Whether `other` is inside this pattern. Where that is hard to tell, it is not. */
   contains(other: PathPattern): boolean {
     if (other.source === this.source) return true;
+    if (other.source.endsWith('/') && !this.touches([normalizeEscapes(toBytes(other.source))])) return false;
     const same = (wanted: string, segment: string): boolean => segment !== '**' && segmentMatches(wanted, segment);
     const inside = (segments: string[]) => (pattern: string[]) => wildcardMatch(pattern, segments, '**', same);
     return (
