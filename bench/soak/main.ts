@@ -44,7 +44,8 @@ async function soak(minutes: number): Promise<void> {
   const folder = scratchFolder('certificates');
   const authority = await createAuthority(folder);
   const api = await startApi(await issueForLocalhost(folder, authority));
-  const serve = ['serve', '--proxy', '127.0.0.1:0', '--admin', '127.0.0.1:0', '--json'];
+  // At its default size this cache would take half an hour to fill, and look like a leak meanwhile.
+  const serve = ['serve', '--proxy', '0', '--admin', '0', '--limit', 'cachedCertificates=32', '--json'];
   const server = new Program(process.execPath, ['--expose-gc', '-r', PROBE, ENTRY, ...serve], { env: standin.env });
   await server.next();
   const trust = { allowPrivate: true, upstreamCa: readFileSync(authority.certFile, 'utf8') };
