@@ -57,9 +57,10 @@ test('tail shows a record that arrives after a later one of another writer', asy
   await record(newEnv(), async (call, audit) => {
     call({ path: '/earlier' });
     await replica.admin('agent.add', { agent: 'later' });
+    await replica.requests();
     await audit.settle();
   });
-  await expect.poll(() => output.stdout).toContain('/earlier');
+  await expect.poll(() => output.stdout).toMatch(/^(?=.*\/earlier)(?=.*later)/s);
   expect(output.stdout.trim().split('\n')).toHaveLength(3);
 });
 
