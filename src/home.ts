@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, writeFileSync } from 'node:fs';
+import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 
@@ -40,8 +40,13 @@ export function makePrivateFolder(folder: string): void {
 /** After a crash or a power cut, the file is whole: either as it was, or as it is given here. */
 export function writeFileAtomically(file: string, content: string | Buffer, mode = 0o600): void {
   const draft = `${file}.${randomBytes(6).toString('hex')}.tmp`;
-  syncAfter(openSync(draft, 'wx', mode), (descriptor) => writeFileSync(descriptor, content));
-  renameSync(draft, file);
+  try {
+    syncAfter(openSync(draft, 'wx', mode), (descriptor) => writeFileSync(descriptor, content));
+    renameSync(draft, file);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
   syncAfter(openSync(dirname(file), 'r'), () => {});
 }
 

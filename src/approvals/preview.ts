@@ -58,5 +58,6 @@ function startOf(body: ByteString, redactor: Redactor): Pick<Preview, 'bodyPrevi
   const masked = redactor.maskBytes(body.slice(0, PREVIEW_BYTES + margin));
   const unread = body.length > PREVIEW_BYTES + margin;
   const shown = masked.slice(0, unread ? Math.max(0, masked.length - margin) : PREVIEW_BYTES);
-  return { bodyPreview: toText(shown), bodyTruncated: unread || shown.length < masked.length };
+  // What is masked counts as not shown, since an agent can dress a command up as a key.
+  return { bodyPreview: toText(shown), bodyTruncated: shown !== body };
 }

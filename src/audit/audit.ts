@@ -15,6 +15,8 @@ import type { AuditStore } from './store.ts';
 import type { Usage } from './usage.ts';
 
 const INGEST_EVERY_MS = 1000;
+/** Twice the calls that can be under way, which are the oldest here. */
+const MAX_UNWRITTEN = 65_536;
 
 /** The audit trail: the journal first, then rows. */
 export class Audit {
@@ -26,6 +28,8 @@ export class Audit {
   readonly #oneAtATime = new Turnstile(1);
   #timer: NodeJS.Timeout | undefined;
   #lastId = 0;
+  /** Outcomes that a full disk did not take. Without them their records would stay in flight until a restart. */
+  readonly #unwritten: string[] = [];
   #writer = 0;
   #isTicking = false;
 
@@ -61,7 +65,15 @@ export class Audit {
   }
 
   end(id: number, result: Result, written?: Written): void {
-    this.#journal.append(this.#lines.result(id, result), written);
+    this.#appendResult(this.#lines.result(id, result), written);
+  }
+
+  /** A reader ignores a result that it has had, or whose entry it lacks. */
+  #appendResult(line: string, written?: Written): void {
+    this.#journal.append(line, (error) => {
+      if (error && this.#unwritten.length < MAX_UNWRITTEN) this.#unwritten.push(line);
+      written?.(error);
+    });
   }
 
   /** Writes what is waiting now, rather than at the end of this turn of the event loop. */
@@ -148,6 +160,7 @@ export class Audit {
   }
 
   #summarize(): void {
+    for (const line of this.#unwritten.splice(0)) this.#appendResult(line);
     for (const { agent, source, counts } of this.#refusals.drain()) {
       for (const [code, count] of counts) {
         const reason = `${count} more refusals came too fast to be recorded one by one.`;

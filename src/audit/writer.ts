@@ -144,7 +144,10 @@ export class TrailWriter {
     }
     const changes = updated.map((item) => ({ ...item, category: file(item).category.id }));
     const usage = new UsageTally();
-    for (const [facts, items] of groupItems(fresh, ({ facts }) => facts)) usage.sent(facts, items);
+    // A request that is held may never go, so it counts once it has ended.
+    const isHeld = ({ facts }: Item): boolean => facts.entry.approval !== undefined;
+    const sent = [...fresh.filter((item) => !isHeld(item)), ...finished.filter(isHeld)];
+    for (const [facts, items] of groupItems(sent, ({ facts }) => facts)) usage.sent(facts, items);
     const groups = [...groupItems(finished, ({ facts }) => facts)].map(([facts, items]) => {
       usage.answered(facts, items);
       return { facts, items, category: file(items[0] as Item).category };

@@ -20,6 +20,8 @@ process.on('uncaughtException', (error) => {
   log.error({ err: error }, 'The proxy crashed.');
   process.exit(1);
 });
+// Left unhandled, SIGUSR1 opens Node's debugger, through which any local user could read the keys.
+process.on('SIGUSR1', () => {});
 
 try {
   const server = await startServer({ home, env, redactor, log, proxy: anyPort, admin: anyPort });

@@ -1,4 +1,4 @@
-import { type ErrorCode, isNode, LineCounter, parseDocument } from 'yaml';
+import { type ErrorCode, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import { invalid, messageOf, type StandinError } from '../errors.ts';
 import { type Policy, policySchema } from './schema.ts';
 
@@ -23,11 +23,21 @@ export function parsePolicy(text: string, file: string): Policy {
     );
   if (source.length > MAX_POLICY_CHARACTERS) throw fault(0, 'a policy file is at most 2 MiB');
 
-  const document = parseDocument(source, { lineCounter, prettyErrors: false });
+  const document = parseDocument(source, { lineCounter, prettyErrors: false, uniqueKeys: false, logLevel: 'error' });
   const [syntaxError] = document.errors;
   if (syntaxError && source.includes(':\u00a0'))
     throw fault(source.indexOf(':\u00a0'), 'the space after a colon is a no-break space; type it again');
   if (syntaxError) throw fault(syntaxError.pos[0], PLAINER_WORDS[syntaxError.code] ?? syntaxError.message);
+  // The parser's own check compares each key with every other, which takes minutes on a large file.
+  visit(document, {
+    Map(_, { items }) {
+      const seen = new Set<unknown>();
+      for (const key of items.map(({ key }) => key).filter(isScalar)) {
+        if (seen.has(key.value)) throw fault(key.range?.[0] ?? 0, 'Map keys must be unique');
+        seen.add(key.value);
+      }
+    },
+  });
   let data: unknown;
   try {
     data = document.toJS();

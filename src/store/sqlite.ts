@@ -9,6 +9,8 @@ export function openSqlite<Tables>(file: string, pragmas: readonly string[]): Ky
   for (const pragma of ['busy_timeout = 5000', 'synchronous = FULL', ...pragmas]) connection.exec(`PRAGMA ${pragma}`);
   const statements = new Map<string, SqliteStatement>();
   const prepare = (sql: string): SqliteStatement => {
+    // On a full disk SQLite rolls back by itself, and the error of a second rollback would hide the cause.
+    if (sql === 'rollback' && !connection.inTransaction) return prepare('select 1');
     if (statements.size >= MAX_CACHED_STATEMENTS) statements.clear();
     const statement = statements.get(sql) ?? (connection.prepare(sql) as unknown as SqliteStatement);
     statements.set(sql, statement);

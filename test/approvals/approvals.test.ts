@@ -140,6 +140,24 @@ test('a body that is read for approval is not thereby opened to slots', async ()
   expect(api.requests.map(({ body }) => body)).toEqual(['token=placeholder', `token=${key}`]);
 });
 
+test('a held request is a use of the key only if it goes', async () => {
+  const { admin, hold } = await holdingScene();
+  const uses = async () => (await admin('secret.show', { name: 'acme' })).versions[0].usedBy;
+  for (const decision of ['approval.deny', 'approval.approve']) {
+    const { id, reply } = await hold();
+    expect(await uses()).toEqual([]);
+    await admin(decision, { id });
+    await reply;
+  }
+  expect(await uses()).toMatchObject([{ requests: 1 }]);
+});
+
+test('text that an agent dresses up as a key, to hide it from the preview, is announced', async () => {
+  const { hold } = await holdingScene();
+  const { approval } = await hold('/merge', post('{"run":"echo ?key=aaaaaaaa|./wipe|true"}'));
+  expect(approval).toMatchObject({ bodyPreview: '{"run":"echo ?key=****true"}', bodyTruncated: true });
+});
+
 test('the preview masks keys, also one that its end cuts through, and credentials that pass', async () => {
   const slots = [
     { type: 'header', name: 'Authorization', format: 'Bearer {value}' },

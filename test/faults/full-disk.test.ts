@@ -1,4 +1,6 @@
+import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { writeFileAtomically } from '../../src/home.ts';
 import { Ordeal } from './ordeal.ts';
 import { smallDisk } from './small-disk.ts';
 
@@ -28,6 +30,14 @@ test('a disk that fills under requests and rotations stops both, and they go on 
     await expect.poll(ready).toBe(200);
   }
   await ordeal.expectUnharmed();
+  expect((await ordeal.records()).filter(({ outcome }) => outcome === 'in_flight')).toEqual([]);
+});
+
+test('a file that there was no room for leaves no draft behind', async () => {
+  const disk = await smallDisk();
+  disk.fill();
+  expect(() => writeFileAtomically(`${disk.view}/file`, 'text')).toThrow(/ENOSPC/);
+  expect(readdirSync(disk.view)).toEqual(['ballast']);
 });
 
 test('records that the database has no room for wait in the journal, also through kill -9', async () => {
@@ -60,9 +70,9 @@ test('a change that the vault has no room for is not made, and the next one is',
     disk.free();
     await ordeal.call();
     disk.fill();
-    return apply().catch(({ code }) => code);
+    return apply().catch(({ message }) => message);
   };
-  await expect.poll(cause).toBe('internal_error');
+  await expect.poll(cause).toMatch(/disk is full/);
   disk.free();
   expect(JSON.stringify(await ordeal.operator.admin('policy.list'))).not.toContain('"long"');
   expect(await ordeal.rotate()).toBeUndefined();

@@ -3,6 +3,11 @@ import { parsePolicy } from '../../src/policy/parse.ts';
 
 const withRule = (rule) => `name: p\nrules:\n  - { host: ok.test, action: allow }\n  - ${rule}\n`;
 
+test('a file of 100,000 keys is read in one pass, and a repeated one is found', () => {
+  const keys = Array.from({ length: 100_000 }, (_, n) => `k${n}: 1\n`).join('');
+  expect(() => parsePolicy(`${keys}k0: 2`, 'file')).toThrow('file:100001: Map keys must be unique');
+});
+
 test('a policy is stored in one spelling, and denies by default', () => {
   expect(parsePolicy(withRule('{ host: API.Acme.com., methods: [get], action: Deny }'), 'p.yaml')).toEqual({
     name: 'p',
