@@ -2,6 +2,4 @@
 // CommonJS, because the thread pool takes its size at first use, and loading an ES module uses it.
 // With the default of four threads, two slow DNS lookups would hold up every agent's.
 if (process.argv.includes('serve')) process.env.UV_THREADPOOL_SIZE ??= '32';
-// Left unhandled, SIGUSR1 opens Node's debugger, through which any local user could read the keys. Log rotators send it.
-if (process.platform !== 'win32') process.on('SIGUSR1', () => {});
 import('./cli/main.js');

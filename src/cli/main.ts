@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { callAdmin } from '../admin/client.ts';
 import { codeOf, invalid, toProblem } from '../errors.ts';
+import { closeSideDoors } from '../side-doors.ts';
 import { VERSION } from '../version.ts';
 import { type Cli, examples } from './command.ts';
 import { agentCommands } from './commands/agent.ts';
@@ -29,26 +30,13 @@ const ownArgs = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
 const output = new Output(ownArgs.includes('--json'));
 const cli: Cli = { output, env: process.env, call: (name, input) => callAdmin(process.env, name, input) };
 
-// Node's own crash report would go around the redactor.
-process.on('uncaughtException', (error) => {
-  // So would its report of a failure in here, so nothing that was thrown is asked to describe itself.
-  const crash =
-    error instanceof Error
-      ? error
-      : new Error(typeof error === 'string' ? error : 'Something that is no Error was thrown.');
-  try {
-    output.fail({ ...toProblem(crash), status: 500 });
-    output.note(crash.stack ?? '');
-  } finally {
-    process.exit(1);
-  }
+closeSideDoors({
+  crash(error) {
+    output.fail({ ...toProblem(error), status: 500 });
+    output.note(error.stack ?? '');
+  },
+  warning: (text) => process.stderr.write(`${printable(output.redactor.mask(text))}\n`),
 });
-// So would its warnings, in which libraries quote what they were given.
-if (process.listenerCount('warning') > 0) {
-  process.removeAllListeners('warning').on('warning', ({ name, message }) => {
-    process.stderr.write(`${printable(output.redactor.mask(`${name}: ${message}`))}\n`);
-  });
-}
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
 process.stderr.on('error', () => {});
 

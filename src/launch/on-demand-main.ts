@@ -6,6 +6,7 @@ import { createLog } from '../log.ts';
 import { publishCard } from '../ownership.ts';
 import { Redactor } from '../redact/redactor.ts';
 import { startServer } from '../server.ts';
+import { closeSideDoors } from '../side-doors.ts';
 import { type Lock, tryLock } from '../store/lock.ts';
 import { leaseFile } from './on-demand.ts';
 
@@ -15,13 +16,7 @@ const redactor = new Redactor(TOKEN_PATTERNS);
 const log = createLog(redactor, 'warn');
 const anyPort = { host: '127.0.0.1', port: 0 };
 
-// Node's own crash report would go around the redactor.
-process.on('uncaughtException', (error) => {
-  log.error({ err: error }, 'The proxy crashed.');
-  process.exit(1);
-});
-// Left unhandled, SIGUSR1 opens Node's debugger, through which any local user could read the keys.
-process.on('SIGUSR1', () => {});
+closeSideDoors({ crash: (err) => log.error({ err }, 'The proxy crashed.'), warning: (text) => log.warn(text) });
 
 try {
   const server = await startServer({ home, env, redactor, log, proxy: anyPort, admin: anyPort });

@@ -28,7 +28,7 @@ function toTree(node: unknown, file: TextFile, depth: number): Tree {
 
 export function parseYaml(file: TextFile): Tree {
   if (file.text.length > MAX_YAML_LENGTH) throw new SyntaxFault('it is over 256 KiB of YAML');
-  const { contents, errors } = parseDocument(file.text, { uniqueKeys: false, prettyErrors: false });
+  const { contents, errors } = parseDocument(file.text, { uniqueKeys: false, prettyErrors: false, logLevel: 'error' });
   if (errors[0]) throw new SyntaxFault('it is not valid YAML', errors[0].pos[0]);
   return toTree(contents, file, 0);
 }
