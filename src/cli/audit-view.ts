@@ -32,8 +32,13 @@ export function auditRow(record: AuditRecord): Cell[] {
 export const auditTable = (records: readonly AuditRecord[]): string =>
   table(['TIME (UTC)', 'ID', 'WHO', 'RESULT', 'SECRETS', 'WHAT'], records.map(auditRow), 'No records.');
 
+/** The record is the same before and after an approval, until the request ends. */
+const mayBeHeld = ({ outcome, approval }: AuditRecord): boolean => outcome === 'in_flight' && Boolean(approval);
+
 /** Says first whose decision it was. */
-function verdict({ outcome, status, code, refusedBy, secrets }: AuditRecord): string {
+function verdict(record: AuditRecord): string {
+  const { outcome, status, code, refusedBy, secrets } = record;
+  if (mayBeHeld(record)) return `It waits for approval ${record.approval}, or has it and is still under way.`;
   if (refusedBy === 'standin') return `Standin refused it (${code}). Nothing was sent.`;
   if (refusedBy === 'api') {
     const key = secrets.length > 0 ? `It may have rejected the key ${secrets.join(', ')}.` : 'No key was sent.';
@@ -64,7 +69,7 @@ export function auditDetails(record: AuditRecord): string {
     Why: record.reason,
     Fix: record.fix,
     Rule: record.rule,
-    Sent: record.unsent
+    [mayBeHeld(record) ? 'If approved' : 'Sent']: record.unsent
       ? undefined
       : record.uses
           ?.map(({ secret, version, slot }) => `${secret} v${version} in ${slot.replace(':', ' ')}`)

@@ -1,17 +1,12 @@
 import { styleText } from 'node:util';
 import type { Problem } from '../errors.ts';
 import { Redactor } from '../redact/redactor.ts';
+import { spellOut, UNSEEN } from '../unseen.ts';
 import { VERSION } from '../version.ts';
 
 type Style = Parameters<typeof styleText>[0];
 
-/** Control characters, direction overrides and invisible text, with which a path or a package could mislead its reader. */
-const UNPRINTABLE = /[\p{Cc}\p{Cf}\u2028\u2029]/gu;
-
-const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-
-export const printable = (text: string): string =>
-  text.replace(UNPRINTABLE, (character) => character.split('').map(escaped).join(''));
+export const printable = (text: string): string => text.replace(UNSEEN, spellOut);
 
 /** Everything a command prints goes through here, and so through the redactor. */
 export class Output {

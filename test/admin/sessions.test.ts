@@ -170,3 +170,17 @@ test('the OpenAPI document has every operation, needs a token, and is what the c
   expect(inputOf('secret.connect').properties.value).toEqual({ type: 'string' });
   expect(JSON.parse((await command(['admin', 'openapi'], standin)).stdout)).toEqual(json);
 });
+
+test("OneCLI's routes take no session or read-only token, and their key neither signs in nor is shown", async () => {
+  const standin = await scene();
+  const { send, signIn, newSession } = clientOf(standin);
+  const [key] = /standin_[a-z]+_\w+|oc_\w+/.exec((await command(['onecli', 'enable'], standin)).stdout);
+  const agentsFor = async (token) => (await send('/v1/agents', { token, method: 'GET' })).status;
+  expect([await agentsFor(key), (await signIn(key)).status]).toEqual([200, 401]);
+  const auditor = (await standin.admin('admin.token', { name: 'auditor', readOnly: true })).token;
+  for (const token of [auditor, await newSession()]) {
+    expect(await agentsFor(token)).toBe(401);
+    expect((await send('/admin/onecli.enable', { token })).status).toBe(403);
+    expect((await send('/admin/onecli.status', { token })).text).not.toContain(key);
+  }
+});

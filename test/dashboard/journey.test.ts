@@ -97,7 +97,7 @@ test('from sign-in to rotation, no reply and no page holds the key', async () =>
 test("markup and escapes in an agent's request show as text, here and in the CLI", async () => {
   const standin = await holdingScene();
   const markup = '<img/src=x/onerror=alert(1)>';
-  const escapes = '\u001b[2J\u009b31m\u202egnp.exe';
+  const escapes = '\u001b[2J\u009b31m\u202egnp.exe\u{e0100}\u3164';
   const inPath = Buffer.from('\u009b31m\u202e').toString('latin1');
   const { id } = await standin.hold(`/merge/${markup}?${markup}`, post(`<script>alert(1)</script>${escapes}`));
   const socket = await standin.bot.tls(standin.api.host);
@@ -107,7 +107,7 @@ test("markup and escapes in an agent's request show as text, here and in the CLI
   const { page, open } = await signedInTab(standin);
   const shown = [];
   for (const [place, text] of [
-    ['approvals', '<script>alert(1)</script>\\u001b[2J\\u009b31m\\u202egnp.exe'],
+    ['approvals', '<script>alert(1)</script>\\u001b[2J\\u009b31m\\u202egnp.exe\\udb40\\udd00\\u3164'],
     ['traffic', markup],
     [`traffic?id=${(await standin.requests())[0].id}`, 'Began'],
     [`traffic?host=${markup}`, `"${markup}" is not a host`],
@@ -121,11 +121,30 @@ test("markup and escapes in an agent's request show as text, here and in the CLI
   for (const args of [
     ['approval', 'list'],
     ['approval', 'show', id],
+    ['audit', 'summary'],
+    ['audit', 'show', (await standin.requests())[0].id],
     ['audit', 'list'],
   ])
     shown.push((await command(args, standin)).stdout);
-  expect(shown.at(-2)).toContain('\\u001b[2J');
-  expect(shown.join('').replace(/[\n\t]/g, '')).not.toMatch(/[\p{Cc}\u202e]/u);
+  expect(shown.at(-4)).toContain('\\u001b[2J');
+  expect(shown.join('').replace(/[\n\t]/g, '')).not.toMatch(/[\p{Cc}\p{Default_Ignorable_Code_Point}]/u);
+});
+
+test('right-to-left letters in a held body leave its other fields where they were sent', async () => {
+  const standin = await holdingScene();
+  await standin.hold('/merge', post('["\u05d0",1,"\u05d1",2,"\u0627",3,"\u0628"]'));
+  const { page, open } = await signedInTab(standin);
+  await open('approvals');
+  const body = page.locator('.approval pre').first();
+  const lefts = await body.evaluate(({ firstChild: text }) =>
+    ['1', '2', '3'].map((digit) => {
+      const range = document.createRange();
+      range.setStart(text, text.data.indexOf(digit));
+      range.setEnd(text, text.data.indexOf(digit) + 1);
+      return range.getBoundingClientRect().left;
+    }),
+  );
+  expect(lefts).toEqual(lefts.toSorted((a, b) => a - b));
 });
 
 test('a refused request offers the rule that would allow it, and filters live in the address', async () => {
@@ -157,7 +176,8 @@ test("a connect link survives sign-in, and its host decides where the key goes, 
   const second = await context.newPage();
   await second.goto((await command(['dashboard'], { env })).stdout.trim());
   for (const tab of [second, page]) await sees(tab, 'An agent chose it');
-  expect(await page.locator('main').innerText()).not.toContain('GitHub');
+  expect(await page.locator('main').innerText()).not.toMatch(/Connect GitHub|only to GitHub/);
+  await sees(page, 'This is not where GitHub keys usually go');
   await fill(page, 'Name', 'other');
   await fill(page, 'Key', newKey());
   await click(page, 'Connect');
@@ -171,6 +191,8 @@ test("a connect link survives sign-in, and its host decides where the key goes, 
   await sees(page, 'The key will go only to Stripe');
   await page.goto(`${adminUrl}/#/connect?host=api.anthropic.com`);
   await sees(page, 'The key will go only to Anthropic');
+  await page.goto(`${adminUrl}/#/connect?host=xn--gthub-n2e.test`);
+  await sees(page, 'This name stands for letters outside ASCII');
 });
 
 test('an auditor signs in with a read-only token, is offered no change, and is out when it is revoked', async () => {
@@ -244,6 +266,10 @@ test('catalog services are connected with their own hosts, and a faulty key is r
   await fill(page, 'Key', newKey());
   await click(page, 'Connect');
   await sees(page, 'Connected stripe.');
+  await open('connect?service=stripe');
+  await fill(page, 'Key', newKey());
+  await click(page, 'Connect');
+  await sees(page, 'Choose another name, or open it under Services');
 
   await open('connect?service=aws');
   await fill(page, 'Access key id', `AKIA${newKey('').slice(0, 16).toUpperCase()}`);

@@ -2,6 +2,7 @@ import type { InputOf, OutputOf } from '../../admin/perform.ts';
 import type { BrowserChangeName, ReadName } from '../../admin/rights.ts';
 import type { Session } from '../../admin/routes/dashboard.ts';
 import { visible } from '../visible.ts';
+import { fixInPage, messageInPage } from './page-words.ts';
 import { session } from './session.ts';
 
 /** How long a replica may take to learn of a new session. */
@@ -28,13 +29,13 @@ async function post<Reply>(path: string, input: unknown, exact = false): Promise
     .then(async (response) => ({ ok: response.ok, body: JSON.parse(await response.text(), revive) }))
     .catch(() => Promise.reject(UNREACHABLE));
   if (reply.ok) return reply.body;
-  const { code, message, fix } = reply.body?.error ?? UNREACHABLE;
+  const { code, message, fix = '' } = reply.body?.error ?? UNREACHABLE;
   if (code === 'unauthorized' && used && used === session.get()) {
     if (Date.now() - used.since < REPLICA_LAG_MS)
       return new Promise((retry) => setTimeout(retry, 300)).then(() => post(path, input, exact));
     session.set(undefined);
   }
-  throw new CallFailed(code, message, fix);
+  throw new CallFailed(code, messageInPage(code, message), fixInPage(code, fix));
 }
 
 /** A policy's text is edited and sent back, and so must not be respelled. */

@@ -8,6 +8,7 @@ import { TextField } from '../../ui/fields.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Tile } from '../../ui/tile.tsx';
 import { useNow } from '../../ui/time.tsx';
+import { inSentOrder } from '../../visible.ts';
 
 const SETTLE_MS = 700;
 
@@ -52,13 +53,13 @@ export function ApprovalCard({ approval, place }: { approval: Approval; place: n
           }}
         />
         {/* As it was sent. Parsing it to tidy it would hide a repeated key, and round a long number. */}
-        {bodyPreview && <pre>{bodyPreview}</pre>}
+        {bodyPreview && <pre>{inSentOrder(bodyPreview)}</pre>}
         {bodyTruncated && (
           <Notice tone="warn" title={`The body has ${plural(bodyBytes, 'byte')}, and not all of it is shown.`} />
         )}
         <details>
           <summary>{plural(lines.length, 'header')}</summary>
-          <pre>{lines.join('\n')}</pre>
+          <pre>{inSentOrder(lines.join('\n'))}</pre>
         </details>
       </div>
       <footer className="row">

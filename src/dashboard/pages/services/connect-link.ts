@@ -1,12 +1,28 @@
 import type { Service } from '../../api/types.ts';
 
-/** One host in plain ASCII, so that it can be neither a wildcard nor a look-alike from another script. */
+/** One host in plain ASCII, so that it is no wildcard, and a name in another script shows as punycode. */
 const ONE_HOST = /^(?:[a-z\d_-]+(?:\.[a-z\d_-]+)*|\[[\da-f:.]+\])(?::\d{1,5})?$/;
 
 const withoutUsualPort = (host: string): string => host.replace(/:443$/, '');
 
-export const linkedHost = (text: string): string | undefined =>
-  ONE_HOST.test(text.toLowerCase()) ? withoutUsualPort(text.toLowerCase()) : undefined;
+/** Spelled as it would be dialed: `0x7f.1` is shown as 127.0.0.1. */
+export function linkedHost(text: string): string | undefined {
+  if (!ONE_HOST.test(text.toLowerCase())) return undefined;
+  try {
+    return new URL(`https://${text}`).host;
+  } catch {
+    return undefined;
+  }
+}
+
+export const isPunycode = (host: string): boolean => /(?:^|\.)xn--/.test(host);
+
+/** Shorter ids are parts of too many honest names. */
+const SHORTEST_BORROWED = 5;
+
+/** The service whose name is in a host that is not its own, as in `api.github.com.evil.test`. */
+export const namesake = (services: readonly Service[], host: string): Service | undefined =>
+  services.find(({ id }) => id.length >= SHORTEST_BORROWED && host.includes(id));
 
 const isAt = ({ hosts }: Service, host: string): boolean =>
   hosts.map(withoutUsualPort).some((own) => (own.startsWith('*.') ? host.endsWith(own.slice(1)) : own === host));
