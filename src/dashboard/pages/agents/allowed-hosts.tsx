@@ -20,7 +20,7 @@ export function AllowedHosts({ agent: { name: agent, allow } }: { agent: Agent }
     return `Allowed ${host}.`;
   };
   const columns: Column<Rule>[] = [
-    { title: 'Host', className: 'mono', cell: ({ host, path = '' }) => host + path },
+    { title: 'Host', className: 'mono wrap', cell: ({ host, path = '' }) => host + path },
     { title: 'Terms', className: 'muted', cell: termsOf },
     {
       title: '',
