@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 
@@ -28,6 +28,10 @@ export function findHome(env: NodeJS.ProcessEnv): Home {
     databaseUrl,
   };
 }
+
+/** Whether a command that must not make a vault may go on. A shared one is never made under a key that was not given. */
+export const expectsVault = ({ folder, databaseUrl }: Home): boolean =>
+  databaseUrl !== undefined || existsSync(join(folder, 'vault.db'));
 
 /** What a process keeps for itself. A replica's is apart, so that the same home's SQLite trail is never mixed with the shared one. */
 export const ownFolder = ({ folder, databaseUrl }: Home): string =>

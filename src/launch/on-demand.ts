@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
-import { closeSync, existsSync, openSync } from 'node:fs';
+import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { invalid, type Problem, StandinError } from '../errors.ts';
-import { findHome, type Home } from '../home.ts';
+import { expectsVault, findHome, type Home } from '../home.ts';
 import { claimHome, type ServerCard } from '../ownership.ts';
 import { type Lock, tryLock, tryShare } from '../store/lock.ts';
 
@@ -25,7 +25,7 @@ export interface Lease {
 /** A run must not make a vault, under a master key that the operator may not have meant. */
 export function homeWithVault(env: NodeJS.ProcessEnv): Home {
   const home = findHome(env);
-  if (existsSync(join(home.folder, 'vault.db'))) return home;
+  if (expectsVault(home)) return home;
   throw invalid(
     'vault_missing',
     `There is no vault in ${home.folder} yet.`,

@@ -35,6 +35,13 @@ export function planUnit(serveFlags: readonly string[], env: NodeJS.ProcessEnv, 
       'Put it in a file of mode 0600, set STANDIN_MASTER_KEY_FILE to that, and unset STANDIN_MASTER_KEY.',
     );
   }
+  if (env.STANDIN_DATABASE_URL !== undefined) {
+    throw invalid(
+      'secret_in_unit',
+      'STANDIN_DATABASE_URL holds a password, and a unit without it would use another vault.',
+      'Unset it for this command, and give it to the service in an EnvironmentFile. See docs/deploy.md.',
+    );
+  }
   if (serveFlags.some((flag) => /:[^\s]*@/.test(flag)))
     throw invalid(
       'secret_in_unit',

@@ -156,7 +156,7 @@ test.each([
 ])('a URL that is %s is refused, without showing the password', async (_, code, make) => {
   const password = randomBytes(6).toString('hex');
   const env = fleet().newEnv({ STANDIN_DATABASE_URL: make(password) });
-  const { stdout, stderr } = await standin(['agent', 'list', '--json'], { env });
+  const { stdout, stderr } = await standin(['status', '--json'], { env });
   expect(JSON.parse(stderr).error.code).toBe(code);
   expect(stdout + stderr).not.toContain(password);
 });

@@ -39,7 +39,7 @@ function describe({ dryRun, home, createdAt, changes, unreadable, previous }: Re
     dryRun
       ? `Would restore it into ${home}. To do it, stop the server if one is running, and add --no-dry-run.`
       : paint('green', `Restored it into ${home}.`),
-    previous && `To go back, move ${previous} over vault.db while no server is running.`,
+    previous && `The vault that it replaced is kept as ${previous}. To go back, see docs/backup.md.`,
   ]
     .filter(Boolean)
     .join('\n');

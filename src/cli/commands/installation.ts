@@ -1,6 +1,4 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { findHome } from '../../home.ts';
+import { expectsVault, findHome } from '../../home.ts';
 import { type CommandSet, examples } from '../command.ts';
 import { facts, paint, printable, table } from '../output.ts';
 
@@ -12,7 +10,7 @@ export const installationCommands: CommandSet = (program, { output, call, env })
     .action(async () => {
       const { folder } = findHome(env);
       // Asking must not make a vault, under a master key that the operator may not have meant.
-      if (!env.STANDIN_URL && !existsSync(join(folder, 'vault.db'))) {
+      if (!env.STANDIN_URL && !expectsVault(findHome(env))) {
         return output.result(
           { running: false, home: folder },
           () => `There is no vault in ${folder} yet. Start with: standin serve`,

@@ -1,7 +1,5 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { SERVICES, TOKEN_PATTERNS } from '../../catalog/catalog.ts';
-import { findHome } from '../../home.ts';
+import { expectsVault, findHome } from '../../home.ts';
 import { checkPackage } from '../../packages/lint/checks.ts';
 import type { Hit } from '../../packages/lint/findings.ts';
 import { checkVaulted } from '../../packages/lint/vaulted.ts';
@@ -17,8 +15,7 @@ import { Redactor } from '../../redact/redactor.ts';
 import type { Cli } from '../command.ts';
 
 /** Any admin call would make a vault, and looking at a package must not. */
-export const hasVault = ({ env }: Cli): boolean =>
-  Boolean(env.STANDIN_URL) || existsSync(join(findHome(env).folder, 'vault.db'));
+export const hasVault = ({ env }: Cli): boolean => Boolean(env.STANDIN_URL) || expectsVault(findHome(env));
 
 /** A package's own words are printed, and may have one of its keys in them. */
 function hide(hits: readonly Hit[], { output }: Cli): readonly Hit[] {
