@@ -167,5 +167,5 @@ test('it writes its folder, its own lasting home and what flags add, and nothing
 
 test('doctor passes every check', async () => {
   const { code, stdout } = await standin(['doctor', '--json'], { env: (await scene()).env });
-  expect([code, ...JSON.parse(stdout).data.checks.map(({ status }) => status)]).toEqual([0, ...Array(5).fill('ok')]);
+  expect([code, ...JSON.parse(stdout).data.checks.map(({ status }) => status)]).toEqual([0, ...Array(6).fill('ok')]);
 });
