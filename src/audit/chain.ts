@@ -62,11 +62,18 @@ const textOf = ({ entry, result }: Lines): string => `${entry}\n${result ?? ''}\
 const digestOf = (text: string | Buffer): string => createHash('sha256').update(text).digest('base64');
 
 export function contentsOf(records: readonly Lines[]): Contents & { readonly size: number } {
-  const texts = records.map(textOf);
-  const checks = texts.map((text) => crc32(text));
+  const [steps, checks, texts]: [number[], number[], string[]] = [[], [], []];
+  let previous = 0;
+  for (const record of records) {
+    const text = textOf(record);
+    texts.push(text);
+    checks.push(crc32(text));
+    steps.push(record.id - previous);
+    previous = record.id;
+  }
   const bytes = Buffer.from(texts.join(''));
   return {
-    steps: records.map(({ id }, index) => id - (records[index - 1]?.id ?? 0)),
+    steps,
     checks,
     digest: digestOf(bytes),
     size: bytes.length + records.length * ROW_OVERHEAD_BYTES,
@@ -106,6 +113,16 @@ export const about = (id: number, problem: Finding['problem'], what: string): Fi
   message: `Record ${formatId(id)} ${what}.`,
 });
 
+/** Puts the records into a link, and gives the newest of their times and `since`. */
+function enrol(items: readonly Item[], link: number, since: number): number {
+  let newest = since;
+  for (const item of items) {
+    item.link = link;
+    newest = Math.max(newest, item.time);
+  }
+  return newest;
+}
+
 /** Makes and reads links. */
 export class Sealer {
   readonly #key: Buffer;
@@ -123,7 +140,7 @@ export class Sealer {
     const sums = {
       records: tip.records + items.length,
       bytes: tip.bytes + size + LINK_OVERHEAD_BYTES,
-      time: Math.max(tip.time, ...items.map(({ time }) => time)),
+      time: enrol(items, number, tip.time),
     };
     const body = JSON.stringify({ previous: tip.mac, ...sums, ...contents });
     const mac = this.mac([lane, number], body);

@@ -1,5 +1,5 @@
+import type { Group } from './batch.ts';
 import type { Category, Filed } from './categories.ts';
-import type { Group } from './totals.ts';
 
 /** Upper bounds, in milliseconds. A model's answer can stream for minutes. */
 const DURATION_BOUNDS = [5, 25, 100, 250, 1000, 2500, 10_000, 60_000, 300_000, Number.POSITIVE_INFINITY];
@@ -9,6 +9,14 @@ export interface Counts {
   /** Of forwarded requests. Each count is of those above the bound before it. */
   readonly durations: readonly { readonly bound: number; readonly count: number }[];
   readonly totalMs: number;
+}
+
+type Bucket = { readonly bound: number; count: number };
+
+function bucketFor(ms: number, buckets: readonly Bucket[]): Bucket {
+  let index = 0;
+  while (ms > (buckets[index] as Bucket).bound) index++;
+  return buckets[index] as Bucket;
 }
 
 /** What this process has finished since it started. Counted here, metrics cost a request nothing. */
@@ -21,9 +29,9 @@ export class Counters {
     this.#records.set(category, (this.#records.get(category) ?? 0) + items.length * (facts.entry.count ?? 1));
     if (category.outcome !== 'forwarded') return;
     for (const { ms } of items) {
-      const bucket = ms === undefined ? undefined : this.#durations.find(({ bound }) => ms <= bound);
-      if (bucket) bucket.count++;
-      this.#totalMs += ms ?? 0;
+      if (ms === undefined) continue;
+      bucketFor(ms, this.#durations).count++;
+      this.#totalMs += ms;
     }
   }
 

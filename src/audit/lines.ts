@@ -104,14 +104,3 @@ export function parseJson<Value>(text: string): Value | undefined {
     return undefined;
   }
 }
-
-export function groupItems<Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}

@@ -1,5 +1,6 @@
+import type { Group } from './batch.ts';
 import type { Categories, Filed } from './categories.ts';
-import type { Facts, Item } from './lines.ts';
+import type { Item } from './lines.ts';
 import { type AuditDb, insertRows } from './rows.ts';
 
 export const MINUTE = 60_000;
@@ -16,17 +17,19 @@ const HOSTS = { assured: 20, each: 200, all: 2000 };
 
 const ADD = '(span, start, category, host) do update set count = audit_totals.count + excluded.count';
 
-/** Finished records with the same facts. */
-export interface Group {
-  readonly facts: Facts;
-  readonly category: Filed;
-  readonly items: readonly Item[];
-}
-
 export const floorTo = (time: number, span: number): number => Math.floor(time / span) * span;
 
 /** An agent's refused hosts, those it sent a key to, and the rest: none of them can use up another's names. */
 const poolOf = ({ agent, outcome, sent }: Filed): string => `${agent} ${outcome === 'refused'} ${sent.length > 0}`;
+
+function byMinute(items: readonly Item[], weight: number): Map<number, number> {
+  const counts = new Map<number, number>();
+  for (const { time } of items) {
+    const minute = Math.floor(time / MINUTE);
+    counts.set(minute, (counts.get(minute) ?? 0) + weight);
+  }
+  return counts;
+}
 
 /** Counts records by time, category and host, so that a summary never reads them. */
 export class Totals {
@@ -37,12 +40,7 @@ export class Totals {
   async add(db: AuditDb, groups: readonly Group[], categories: Categories): Promise<void> {
     const rows = new Map<string, [span: number, start: number, category: number, host: string, count: number]>();
     for (const { facts, category, items } of groups) {
-      const minutes = new Map<number, number>();
-      for (const { time } of items) {
-        const minute = Math.floor(time / MINUTE);
-        minutes.set(minute, (minutes.get(minute) ?? 0) + (facts.entry.count ?? 1));
-      }
-      for (const [minute, count] of minutes) {
+      for (const [minute, count] of byMinute(items, facts.entry.count ?? 1)) {
         if (minute * MINUTE >= this.#day + DAY) await this.#turnTo(db, floorTo(minute * MINUTE, DAY), categories);
         const host = this.#name(category, facts.entry.host ?? '');
         for (const span of SPANS) {

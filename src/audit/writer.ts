@@ -1,14 +1,14 @@
-import type { Categories, Filed } from './categories.ts';
-import { compare, contentsOf, idsOf, type LinkRow, laneOf, RECORDS_PER_LINK, START } from './chain.ts';
+import { type Batch, COLUMNS, categoryOf, leadOf, readBatch, rowValues, sortBatch } from './batch.ts';
+import type { Categories } from './categories.ts';
+import { compare, contentsOf, idsOf, type LinkRow, RECORDS_PER_LINK, START } from './chain.ts';
 import { Counters } from './counters.ts';
 import { type Head, type HeadKeeper, openIds, type Writer, withScars } from './head.ts';
-import { type Facts, groupItems, type Item, LineReader, resultOf } from './lines.ts';
+import { type Item, LineReader } from './lines.ts';
 import type { ResultLine } from './record.ts';
 import { type AuditDb, insertRows, readRows } from './rows.ts';
 import { Totals } from './totals.ts';
 import { UsageTally } from './usage.ts';
 
-const COLUMNS = ['id', 'time', 'category', 'host', 'port', 'link', 'entry', 'result'] as const;
 const LINK_COLUMNS = ['number', 'lane', 'body', 'mac'] as const;
 /** Or a link planted at the next number would stop the trail. */
 const REPLACE_LINK = '(number) do update set lane = excluded.lane, body = excluded.body, mac = excluded.mac';
@@ -17,13 +17,6 @@ export const NEW_WRITER: Writer = { lastId: 0, open: contentsOf([]) };
 
 /** With no server running, a command such as `key rotate` begins its record in one opening and ends it in the next. */
 const LOCAL_WORK_MS = 60 * 60 * 1000;
-
-/** One step of the trail: the records that are new, those that got a result, and those that still await one. */
-interface Batch {
-  readonly fresh: readonly Item[];
-  readonly updated: readonly Item[];
-  readonly open: Map<number, Item>;
-}
 
 /** Turns one journal's lines into rows, links and sums. A record is sealed once, when it has its outcome. */
 export class TrailWriter {
@@ -67,31 +60,8 @@ export class TrailWriter {
     this.#openDigest = this.own.open.digest;
   }
 
-  /** Ids rise through the journal, so lines that were taken in before are known, and change nothing. */
   async ingest(text: string): Promise<void> {
-    const reader = new LineReader();
-    const open = new Map(this.open);
-    const fresh: Item[] = [];
-    const updated: Item[] = [];
-    const taken = this.own.lastId;
-    let lastId = taken;
-    for (const line of text.split('\n')) {
-      const of = resultOf(line);
-      const item = of === undefined ? reader.entry(line) : open.get(of);
-      if (!item) continue;
-      if (of === undefined) {
-        if (item.id <= lastId) continue;
-        lastId = item.id;
-        fresh.push(item);
-        open.set(item.id, item);
-        continue;
-      }
-      // A copy, so that a transaction that fails leaves the open record as it was.
-      const ended = of <= taken ? { ...item } : item;
-      if (!reader.finish(ended, line)) continue;
-      open.delete(of);
-      if (ended !== item) updated.push(ended);
-    }
+    const { fresh, updated, open } = readBatch(text, this.open, this.own.lastId);
     for (const item of open.values()) {
       if (item.result === null || item.time > Date.now() - LOCAL_WORK_MS) continue;
       open.delete(item.id);
@@ -123,35 +93,17 @@ export class TrailWriter {
     return range.orderBy('number').limit(limit).execute();
   }
 
-  async #write({ fresh, updated, open }: Batch, head: Head): Promise<void> {
-    const filed = new Map<Facts, { category: Filed; lane: string }>();
-    const file = ({ facts }: Item) => {
-      if (!filed.has(facts)) filed.set(facts, { category: this.categories.of(facts), lane: laneOf(facts) });
-      return filed.get(facts) as { category: Filed; lane: string };
-    };
-    const finished = [...updated, ...fresh].filter(({ id }) => !open.has(id));
-    const { links, ...chain } = this.#seal(
-      groupItems(finished, (item) => file(item).lane),
-      head,
-    );
-
-    const values: unknown[] = [];
-    let { lead } = head;
-    for (const item of fresh) {
-      const { host = null, port = null } = item.facts.entry;
-      values.push(item.id, item.time, file(item).category.id, host, port, item.link, item.entry, item.result);
-      lead = Math.max(lead, item.id - item.time * 1000);
-    }
-    const changes = updated.map((item) => ({ ...item, category: file(item).category.id }));
+  async #write(batch: Batch, head: Head): Promise<void> {
+    const { fresh, updated, open } = batch;
+    const sorted = sortBatch(batch, this.categories);
+    const { links, ...chain } = this.#seal(sorted.lanes, head);
+    const values = rowValues(fresh, sorted);
+    const lead = leadOf(fresh, head.lead);
+    const changes = updated.map((item) => ({ ...item, category: categoryOf(item, sorted) }));
     const usage = new UsageTally();
-    // A request that is held may never go, so it counts once it has ended.
-    const isHeld = ({ facts }: Item): boolean => facts.entry.approval !== undefined;
-    const sent = [...fresh.filter((item) => !isHeld(item)), ...finished.filter(isHeld)];
-    for (const [facts, items] of groupItems(sent, ({ facts }) => facts)) usage.sent(facts, items);
-    const groups = [...groupItems(finished, ({ facts }) => facts)].map(([facts, items]) => {
-      usage.answered(facts, items);
-      return { facts, items, category: file(items[0] as Item).category };
-    });
+    for (const { facts, sent } of sorted.groups.values()) if (sent.length > 0) usage.sent(facts, sent);
+    const groups = [...sorted.groups.values()].filter(({ items }) => items.length > 0);
+    for (const { facts, items } of groups) usage.answered(facts, items);
 
     await this.categories.save(this.db);
     const own = { ...this.own, lastId: fresh.at(-1)?.id ?? this.own.lastId, open: contentsOf([...open.values()]) };
@@ -181,7 +133,6 @@ export class TrailWriter {
         const { base, tip } = lanes[lane] ?? { base: start, tip: start };
         const members = items.slice(from, from + RECORDS_PER_LINK);
         const sealed = this.keeper.sealer.seal(lane, tip, head.links + links.length + 1, members);
-        for (const member of members) member.link = sealed.row.number;
         links.push(sealed.row);
         lanes[lane] = { base, tip: sealed.tip };
       }
