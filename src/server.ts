@@ -58,6 +58,8 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   // While the first requests wait for a connection, V8 concludes that requests are long-lived, and from then on puts
   // them where only a full collection frees them. That costs a tenth of the throughput.
   setFlagsFromString('--no-allocation-site-pretenuring');
+  // A request passes through many small functions, most of them Node's. Inlining more of them saves 4% of its cost.
+  setFlagsFromString('--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=3000');
   const owner = await claimHome(home);
   if (owner.server) {
     const message = `Standin is already running for ${home.folder} (process ${owner.server.pid}).`;
