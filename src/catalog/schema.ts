@@ -4,7 +4,7 @@ import { hostSchema, methodSchema, pathSchema } from '../policy/schema.ts';
 
 export const foreignSchema = z.enum(['refuse', 'replace', 'pass']);
 
-export const overrideSchema = z.strictObject({
+const overrideSchema = z.strictObject({
   host: hostSchema.optional(),
   path: pathSchema.optional(),
   placeholderOnly: z.boolean().optional(),

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { InputOf, OperationName, OutputOf } from '../admin/perform.ts';
+import { expectsVault, findHome } from '../home.ts';
 import type { Output } from './output.ts';
 
 /** What every command is given. */
@@ -8,6 +9,9 @@ export interface Cli {
   readonly env: NodeJS.ProcessEnv;
   call<Name extends OperationName>(name: Name, input: InputOf<Name>): Promise<OutputOf<Name>>;
 }
+
+/** Any admin call would make a vault, under a master key that the operator may not have meant. Looking must not. */
+export const hasVault = ({ env }: Pick<Cli, 'env'>): boolean => Boolean(env.STANDIN_URL) || expectsVault(findHome(env));
 
 export type CommandSet = (program: Command, cli: Cli) => void;
 

@@ -8,6 +8,8 @@ type Style = Parameters<typeof styleText>[0];
 
 export const printable = (text: string): string => text.replace(UNSEEN, spellOut);
 
+export const printableLines = (text: string): string => text.trimEnd().replace(/[^\n]+/g, printable);
+
 /** Everything a command prints goes through here, and so through the redactor. */
 export class Output {
   /** Commands that read a key, or open the vault, teach it or replace it. */
@@ -33,7 +35,12 @@ export class Output {
 
   /** An aside for people, on standard error, so that it stays out of pipes. */
   note(text: string): void {
-    if (!this.json) this.#write(process.stderr, this.redactor.mask(text));
+    if (!this.json) this.tell(text);
+  }
+
+  /** Also with `--json`, for what a person must read before the command can finish. */
+  tell(text: string): void {
+    this.#write(process.stderr, this.redactor.mask(text));
   }
 
   /** Reports a failure, and gives the exit code. Wrong input or set-up is fatal; the rest is operational. `data` is what a failed check found. */

@@ -12,5 +12,3 @@ export async function withProgress<Result>(
     show('');
   }
 }
-
-export const grouped = (count: number): string => count.toLocaleString('en-US');

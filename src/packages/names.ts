@@ -1,6 +1,5 @@
-import { shortened } from './syntax/tree.ts';
-
 /** What the name of a variable, header or config key says about its value. */
+import { shortened } from './syntax/tree.ts';
 
 /** As prose writes one. */
 export const VARIABLE_NAME = /\b[A-Z][A-Z\d]{0,31}(?:_[A-Z\d]{1,32}){1,8}\b/g;

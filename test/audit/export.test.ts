@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { csvRow } from '../../src/cli/audit-csv.ts';
+import { csvRow } from '../../src/cli/audit/csv.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { STANDIN, serve, standin, start } from '../support/cli.ts';
 import { newKey, tempFolder } from '../support/fixtures.ts';

@@ -59,18 +59,18 @@ describe('the JSON envelope', () => {
 
 test('the help of every command has an example of it', async () => {
   let help = '';
-  const program = new Command('standin').configureOutput({ writeOut: (text) => (help += text) });
-  for (const file of readdirSync(new URL('../../src/cli/commands', import.meta.url))) {
-    const exported = Object.entries(await import(`../../src/cli/commands/${file.slice(0, -3)}.ts`));
-    for (const [name, register] of exported) if (name.endsWith('Commands')) register(program, {});
-  }
   const check = (command, path) => {
     help = '';
     command.outputHelp();
     expect(help.split('Examples:')[1], path).toContain(path);
     for (const child of command.commands) check(child, `${path} ${child.name()}`);
   };
-  for (const command of program.commands) check(command, `standin ${command.name()}`);
+  for (const file of readdirSync(new URL('../../src/cli/commands', import.meta.url))) {
+    const program = new Command('standin').configureOutput({ writeOut: (text) => (help += text) });
+    const exported = Object.entries(await import(`../../src/cli/commands/${file.slice(0, -3)}.ts`));
+    for (const [name, register] of exported) if (name.endsWith('Commands')) register(program, {});
+    for (const command of program.commands) check(command, `standin ${command.name()}`);
+  }
   expect(await standin(['--help'])).toMatchObject({ code: 0, stdout: expect.stringContaining('Examples:') });
 });
 

@@ -1,19 +1,14 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
 import type { InputOf } from '../../admin/perform.ts';
-import type { AuditRecord } from '../../audit/record.ts';
-import type { ExportFlags } from '../audit-export.ts';
-import { auditDetails, auditRow, auditTable, pruneView, retentionView, summaryView } from '../audit-view.ts';
-import { type Cli, type CommandSet, examples, positiveInteger } from '../command.ts';
+import type { ExportFlags } from '../audit/export.ts';
+import { listRecords, tailRecords } from '../audit/list.ts';
+import { auditDetails, auditTable, pruneView, retentionView, summaryView } from '../audit/view.ts';
+import { type CommandSet, examples, positiveInteger } from '../command.ts';
 import { pastMoment } from '../moment.ts';
-import { columns } from '../output.ts';
 
 /** `--version` is the program's own flag, so a secret's version is given with its name. */
 type Flags = Omit<InputOf<'audit.export'>, 'version'>;
 type Filter = InputOf<'audit.export'>;
-
-const PAGE = 1000;
-const POLL_MS = 300;
 
 const withFilters = (command: Command): Command =>
   command
@@ -60,17 +55,7 @@ export const auditCommands: CommandSet = (program, cli) => {
       ),
     )
     .action(async ({ limit, ...flags }: Flags & { limit: number }) => {
-      const filter = toFilter(flags);
-      const records: AuditRecord[] = [];
-      for (let more = true; more && records.length < limit; ) {
-        const page = await call('audit.list', {
-          ...filter,
-          before: records.at(-1)?.id ?? filter.before,
-          limit: Math.min(PAGE, limit - records.length),
-        });
-        records.push(...page.records);
-        more = page.records.length === PAGE;
-      }
+      const records = await listRecords(toFilter(flags), limit, cli);
       output.result({ records }, () => auditTable(records));
     });
 
@@ -82,7 +67,7 @@ export const auditCommands: CommandSet = (program, cli) => {
 
   withFilters(group.command('tail').description('print the last records, then each new one as it ends'))
     .addHelpText(...examples('standin audit tail --agent bot'))
-    .action((flags: Flags) => tail(toFilter(flags), cli));
+    .action((flags: Flags) => tailRecords(toFilter(flags), cli));
 
   withRange(group.command('summary').description('totals by agent, host, secret and time (default: the last day)'))
     .option('--agent <name>', "only this agent's requests")
@@ -95,7 +80,7 @@ export const auditCommands: CommandSet = (program, cli) => {
     .addOption(new Option('--format <format>', 'what to write').choices(['jsonl', 'csv']).default('jsonl'))
     .option('--output <file>', 'a new file, in place of standard output')
     .addHelpText(...examples('standin audit export --since 30d --format csv --output audit.csv'))
-    .action(async (flags: ExportFlags) => (await import('../audit-export.ts')).exportRecords(toFilter(flags), cli));
+    .action(async (flags: ExportFlags) => (await import('../audit/export.ts')).exportRecords(toFilter(flags), cli));
 
   group
     .command('ship')
@@ -103,14 +88,14 @@ export const auditCommands: CommandSet = (program, cli) => {
     .option('--cursor-file <file>', 'go on from the place kept in this file; a new file starts at the oldest record')
     .addHelpText(...examples('standin audit ship --cursor-file audit.cursor >> audit.jsonl'))
     .action(async (flags: { cursorFile?: string }) =>
-      (await import('../audit-export.ts')).shipRecords(flags.cursorFile, cli),
+      (await import('../audit/ship.ts')).shipRecords(flags.cursorFile, cli),
     );
 
   group
     .command('verify')
     .description('check that no record was edited, removed, reordered or inserted')
     .addHelpText(...examples('standin audit verify'))
-    .action(async () => (await import('../audit-verify.ts')).verifyTrail(cli));
+    .action(async () => (await import('../audit/verify.ts')).verifyTrail(cli));
 
   group
     .command('retention')
@@ -132,21 +117,3 @@ export const auditCommands: CommandSet = (program, cli) => {
     .addHelpText(...examples('standin audit prune --before 30d', 'standin audit prune --before 30d --no-dry-run'))
     .action(async (flags: InputOf<'audit.prune'>) => output.result(await call('audit.prune', flags), pruneView));
 };
-
-async function tail(filter: Filter, { output, call }: Cli): Promise<never> {
-  const show = (record: AuditRecord): void => output.result(record, () => columns([auditRow(record)]));
-  let { cursor } = await call('audit.feed', {});
-  const { records } = await call('audit.list', { ...filter, limit: 10 });
-  const latest = records.filter(({ outcome }) => outcome !== 'in_flight').reverse();
-  latest.forEach(show);
-  const shown = new Set(latest.map(({ id }) => id));
-  // The feed is in the order of sealing. By id, a record that ended late or came from another replica would be missed.
-  for (;;) {
-    const page = await call('audit.feed', { cursor });
-    const ended = page.lines.split('\n').flatMap((line): string[] => (line ? [JSON.parse(line).id] : []));
-    for (const ids = ended.filter((id) => !shown.has(id)); ids.length > 0; )
-      (await call('audit.list', { ...filter, ids: ids.splice(0, PAGE), limit: PAGE })).records.reverse().forEach(show);
-    if (page.cursor === cursor) await sleep(POLL_MS);
-    cursor = page.cursor;
-  }
-}

@@ -1,13 +1,13 @@
 import { Option } from 'commander';
 import { invalid } from '../../errors.ts';
 import { type CommandSet, examples, repeatable } from '../command.ts';
-import { type ConnectFlags, connectSecret } from '../connect-secret.ts';
 import { CONNECTORS } from '../connectors/connectors.ts';
 import { withConnectorFlags } from '../connectors/flags.ts';
 import { askMaterial, subjectOf } from '../connectors/material.ts';
 import { paint } from '../output.ts';
-import { secretDetails, trialNote, usageTable } from '../secret-tables.ts';
-import { withSettingFlags } from './secret-flags.ts';
+import { type ConnectFlags, connectSecret } from '../secrets/connect.ts';
+import { withSettingFlags } from '../secrets/flags.ts';
+import { secretDetails, trialNote, usageTable } from '../secrets/view.ts';
 
 const NO_CHECK = ['--no-check', 'store the value without trying it first'] as const;
 

@@ -1,9 +1,9 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Option } from 'commander';
 import { codeOf, StandinError } from '../../errors.ts';
-import { findHome } from '../../home.ts';
+import { findHome, makePrivateFolder } from '../../home.ts';
 import { type Cli, type CommandSet, examples } from '../command.ts';
 import { printable } from '../output.ts';
 
@@ -57,11 +57,11 @@ async function newLink({ call, env }: Cli): Promise<{ url: string; expiresAt: st
 
 /** Other users can read a program's arguments, and could spend the link first. So the browser is given a file. */
 async function openPrivately(url: string, env: NodeJS.ProcessEnv): Promise<void> {
-  const { openBrowser } = await import('../connectors/oauth/browser.ts');
+  const { openBrowser } = await import('../open-browser.ts');
   const { folder } = findHome(env);
   const file = join(folder, 'dashboard-link.html');
   const escaped = url.replace(/["&<]/g, (character) => `&#${character.charCodeAt(0)};`);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  makePrivateFolder(folder);
   writeFileSync(file, `<!doctype html><meta http-equiv="refresh" content="0;url=${escaped}">`, { mode: 0o600 });
   openBrowser(pathToFileURL(file).href, env);
 }

@@ -4,8 +4,9 @@ import { ENV_FORMATS, type EnvFormat } from '../../launch/env-formats.ts';
 import { agentEnvironment } from '../../launch/environment.ts';
 import { hostPattern, isLoopbackName } from '../../policy/hosts.ts';
 import { shellQuote } from '../../shell.ts';
+import { bareHost } from '../../url-host.ts';
 import { type CommandSet, examples } from '../command.ts';
-import { caRotateCommand } from './ca-rotate.ts';
+import { caCommands } from './ca.ts';
 
 const CONTAINER_FOLDER = '/etc/standin';
 
@@ -37,12 +38,12 @@ export const envCommands: CommandSet = (program, { output, call, env }) => {
       const folder = trustFolder(env);
       const trust = writeTrustFiles(folder, access.caCertificate, env);
       if (!access.serving)
-        output.note(`No server is running, so this names the default address. Start one with: standin serve`);
+        output.note('No server is running, so this names the default address. Start one with: standin serve');
 
       let variables = agentEnvironment(access, trust);
       if (format === 'docker') {
         const url = new URL(access.proxyUrl);
-        if (isLoopbackName(url.hostname.replace(/^\[|\]$/g, ''))) url.hostname = 'host.docker.internal';
+        if (isLoopbackName(bareHost(url))) url.hostname = 'host.docker.internal';
         variables = agentEnvironment({ ...access, proxyUrl: url.origin }, trustFilesIn(CONTAINER_FOLDER), {
           captured: sidecar,
         });
@@ -55,22 +56,5 @@ export const envCommands: CommandSet = (program, { output, call, env }) => {
       output.resultWithToken({ env: variables }, ENV_FORMATS[format](variables));
     });
 
-  const ca = program
-    .command('ca')
-    .description("Standin's certificate authority")
-    .addHelpText(...examples('standin ca export', 'standin ca rotate'));
-  caRotateCommand(ca, { output, call, env });
-
-  ca.command('export [folder]')
-    .description('write the public CA and the trust bundle, for mounting into containers (default: ./certs)')
-    .addHelpText(...examples('standin ca export', 'standin ca export /srv/agents/certs'))
-    .action(async (folder = 'certs') => {
-      const { writeTrustFiles } = await import('../../launch/trust-files.ts');
-      const { certificate } = await call('ca.show', {});
-      output.result(writeTrustFiles(folder, certificate, env), (files) =>
-        Object.values(files)
-          .map((file) => `Wrote ${file}`)
-          .join('\n'),
-      );
-    });
+  caCommands(program, { output, call, env });
 };

@@ -1,5 +1,5 @@
-import { expectsVault, findHome } from '../../home.ts';
-import { type CommandSet, examples } from '../command.ts';
+import { findHome } from '../../home.ts';
+import { type CommandSet, examples, hasVault } from '../command.ts';
 import { facts, paint, printable, table } from '../output.ts';
 
 export const installationCommands: CommandSet = (program, { output, call, env }) => {
@@ -8,9 +8,8 @@ export const installationCommands: CommandSet = (program, { output, call, env })
     .description('show whether the server is running, and what the vault holds')
     .addHelpText(...examples('standin status', 'standin status --json'))
     .action(async () => {
-      const { folder } = findHome(env);
-      // Asking must not make a vault, under a master key that the operator may not have meant.
-      if (!env.STANDIN_URL && !expectsVault(findHome(env))) {
+      if (!hasVault({ env })) {
+        const { folder } = findHome(env);
         return output.result(
           { running: false, home: folder },
           () => `There is no vault in ${folder} yet. Start with: standin serve`,

@@ -1,6 +1,7 @@
 import { type CommandSet, examples, repeatable } from '../command.ts';
-import { table } from '../output.ts';
-import { policyToolCommands, printableLines, readPolicyFile } from '../policy-tools.ts';
+import { printableLines, table } from '../output.ts';
+import { plural } from '../words.ts';
+import { addPolicyTools, readPolicyFile } from './policy-tools.ts';
 
 export const policyCommands: CommandSet = (program, cli) => {
   const { output, call } = cli;
@@ -21,7 +22,7 @@ export const policyCommands: CommandSet = (program, cli) => {
       output.result(applied, ({ name, rules, agents }) => {
         const users =
           agents.length > 0 ? `It holds for ${agents.join(', ')}.` : `Use it with: standin agent policy AGENT ${name}`;
-        return `Applied ${name} (${rules.length} rule${rules.length === 1 ? '' : 's'}). ${users}`;
+        return `Applied ${name} (${plural(rules.length, 'rule')}). ${users}`;
       });
     });
 
@@ -54,5 +55,5 @@ export const policyCommands: CommandSet = (program, cli) => {
       output.result(await call('policy.show', { name }), ({ policy }) => printableLines(stringify(policy)));
     });
 
-  policyToolCommands(group, cli);
+  addPolicyTools(group, cli);
 };

@@ -3,8 +3,9 @@ import { type CommandSet, examples, positiveInteger } from '../command.ts';
 import { connectorOf } from '../connectors/connectors.ts';
 import { checkConnectorFlags, withConnectorFlags } from '../connectors/flags.ts';
 import { askMaterial, subjectOf } from '../connectors/material.ts';
-import { secretDetails, secretTable, versionTable } from '../secret-tables.ts';
-import { type SettingFlags, settingsFrom, withSettingFlags } from './secret-flags.ts';
+import { type SettingFlags, settingsFrom, withSettingFlags } from '../secrets/flags.ts';
+import { secretDetails, secretTable, versionTable } from '../secrets/view.ts';
+import { plural } from '../words.ts';
 
 export const secretCommands: CommandSet = (program, cli) => {
   const { output, call } = cli;
@@ -98,7 +99,7 @@ export const secretCommands: CommandSet = (program, cli) => {
     .addHelpText(...examples('standin secret remove old-key', 'standin secret remove old-key --no-dry-run'))
     .action(async (name: string, { dryRun }: { dryRun: boolean }) =>
       output.result(await call('secret.remove', { name, dryRun }), ({ versions, agents }) => {
-        const what = `${name} (${versions} version${versions === 1 ? '' : 's'}; granted to ${agents.join(', ') || 'no agent'})`;
+        const what = `${name} (${plural(versions, 'version')}; granted to ${agents.join(', ') || 'no agent'})`;
         return dryRun ? `Would remove ${what}. To do it, add --no-dry-run.` : `Removed ${what}.`;
       }),
     );

@@ -5,7 +5,7 @@ import type { Connector } from './connector.ts';
 import { file } from './file.ts';
 import { githubApp } from './github-app.ts';
 import { googleServiceAccount } from './google-service-account.ts';
-import { oauth } from './oauth.ts';
+import { oauth } from './oauth/oauth.ts';
 import { vault } from './vault.ts';
 
 export const CONNECTORS: readonly Connector[] = [oauth, googleServiceAccount, githubApp, aws, file, command, vault];

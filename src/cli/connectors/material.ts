@@ -2,10 +2,10 @@ import type { SecretView } from '../../admin/secret-view.ts';
 import { invalid } from '../../errors.ts';
 import type { Source } from '../../vault/model.ts';
 import type { Cli } from '../command.ts';
-import type { SettingFlags } from '../commands/secret-flags.ts';
 import { readSecret, readTextFile } from '../input.ts';
 import { printable } from '../output.ts';
-import { describeSource } from '../secret-tables.ts';
+import type { SettingFlags } from '../secrets/flags.ts';
+import { describeSource } from '../secrets/view.ts';
 import type { Subject } from './connector.ts';
 import { connectorOf } from './connectors.ts';
 

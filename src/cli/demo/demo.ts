@@ -7,7 +7,7 @@ import { callAdmin } from '../../admin/client.ts';
 import { findHome } from '../../home.ts';
 import { createLog } from '../../log.ts';
 import { startServer } from '../../server.ts';
-import { auditTable } from '../audit-view.ts';
+import { auditTable } from '../audit/view.ts';
 import { facts, type Output, paint } from '../output.ts';
 import { type DemoApi, startDemoApi } from './demo-api.ts';
 

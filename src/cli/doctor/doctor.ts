@@ -9,6 +9,7 @@ import { LOCAL_BINDER } from '../../launch/capture/binder.ts';
 import { homeWithVault, leaseProxy } from '../../launch/on-demand.ts';
 import { formatHost, isLoopbackName } from '../../policy/hosts.ts';
 import { shellQuote } from '../../shell.ts';
+import { bareHost } from '../../url-host.ts';
 import type { Cli } from '../command.ts';
 import { checkConfinement } from './confinement.ts';
 import { type Finding, failed, ok, skipped, type Verdict, warning } from './finding.ts';
@@ -79,17 +80,15 @@ function checkSecrets({ secretWarnings }: Status): Verdict {
     : ok('None is overdue or rejected.');
 }
 
-const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, '');
-
 async function checkListeners({ proxyUrl = '', adminUrl = '', publicUrl }: Status, isLocal: boolean): Promise<Verdict> {
   const proxy = new URL(isLocal ? proxyUrl : (publicUrl ?? proxyUrl));
-  if (!isLocal && !publicUrl && isLoopbackName(hostOf(proxy)))
+  if (!isLocal && !publicUrl && isLoopbackName(bareHost(proxy)))
     return warning(
       'The server hands agents a loopback address, which only its own machine can use.',
       'Start it with --public-url.',
     );
   const port = Number(proxy.port || (proxy.protocol === 'https:' ? 443 : 80));
-  const socket = connect({ host: hostOf(proxy), port });
+  const socket = connect({ host: bareHost(proxy), port });
   try {
     await once(socket, 'connect', { signal: AbortSignal.timeout(5000) });
   } catch (error) {
@@ -100,7 +99,7 @@ async function checkListeners({ proxyUrl = '', adminUrl = '', publicUrl }: Statu
   } finally {
     socket.destroy();
   }
-  return isLoopbackName(hostOf(new URL(adminUrl)))
+  return isLoopbackName(bareHost(new URL(adminUrl)))
     ? ok(`The proxy answers on ${proxy.origin}, and the admin API on ${adminUrl}.`)
     : warning(`The admin API at ${adminUrl} is plain HTTP and not on loopback.`, 'Put TLS in front of it.');
 }

@@ -16,20 +16,20 @@ import { bindingOf } from '../../packages/standing.ts';
 import { nameSchema } from '../../policy/schema.ts';
 import { Matcher } from '../../redact/matcher.ts';
 import { maskOf, Plaintext } from '../../redact/plaintext.ts';
-import type { Cli } from '../command.ts';
-import { type SettingFlags, settingsFrom } from '../commands/secret-flags.ts';
+import { type Cli, hasVault } from '../command.ts';
 import { columns, table } from '../output.ts';
-import { examine, hasVault, needsIn } from './examine.ts';
+import { type SettingFlags, settingsFrom } from '../secrets/flags.ts';
+import { plural } from '../words.ts';
+import { examine, needsIn } from './examine.ts';
 import { grant } from './grant.ts';
 import { authOf } from './need-view.ts';
-import { count } from './report.ts';
 
 export interface AdoptFlags extends Pick<SettingFlags, 'allowPrivate' | 'upstreamCa'> {
   agent?: string[];
   dryRun: boolean;
 }
 
-const placeOf = ({ file, start }: Spot) => ({ file: file.path, line: file.lineAt(start) });
+const lineOf = ({ file, start }: Spot) => ({ file: file.path, line: file.lineAt(start) });
 
 const idOf = ({ file, start }: Spot): string => `${file.path}:${start}`;
 
@@ -68,7 +68,7 @@ export async function adopt(path: string, flags: AdoptFlags, cli: Cli): Promise<
     throw invalid('usage', 'A zip cannot be rewritten.', 'Unpack it, adopt the folder, and delete the zip.');
   const unread = remarks.find(({ rule }) => rule === 'unreadable');
   if (unread) {
-    const { file, line } = placeOf(unread.spot);
+    const { file, line } = lineOf(unread.spot);
     throw invalid(
       'package_unreadable',
       `${file}:${line}: ${unread.detail}.`,
@@ -119,10 +119,10 @@ export async function adopt(path: string, flags: AdoptFlags, cli: Cli): Promise<
       hosts: boundHostsOf(move),
       auth: authOf(move.need),
       value: maskOf(move.value),
-      sources: move.asks.map(({ spot, key }) => ({ ...placeOf(spot), key })),
+      sources: move.asks.map(({ spot, key }) => ({ ...lineOf(spot), key })),
     })),
     left: [...new Map([...strays, ...copies.left, ...left].map((own) => [idOf(own.spot), own])).values()].map(
-      ({ spot, key, reason }) => ({ ...placeOf(spot), key, reason }),
+      ({ spot, key, reason }) => ({ ...lineOf(spot), key, reason }),
     ),
     files: rewrites.map(({ file }) => file.path),
   };
@@ -137,7 +137,7 @@ export async function adopt(path: string, flags: AdoptFlags, cli: Cli): Promise<
         hosts.join(', '),
       ]),
     );
-    const totals = `${count(adopted.length, 'key')} into the vault, and ${flags.dryRun ? 'rewrite' : 'rewrote'} ${count(files.length, 'file')}`;
+    const totals = `${plural(adopted.length, 'key')} into the vault, and ${flags.dryRun ? 'rewrite' : 'rewrote'} ${plural(files.length, 'file')}`;
     const next = flags.agent ? '' : ' Grant them with: standin agent grant AGENT SECRET';
     const outcome = flags.dryRun
       ? `This would move ${totals}. Check the hosts, then add --no-dry-run.`

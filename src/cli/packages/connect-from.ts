@@ -3,17 +3,16 @@ import { codeOf, invalid, toProblem } from '../../errors.ts';
 import { blockerOf } from '../../packages/needs.ts';
 import { bindingOf, isUnmet, type Standing, standingsOf } from '../../packages/standing.ts';
 import type { Cli } from '../command.ts';
-import { type ConnectFlags, connectSecret } from '../connect-secret.ts';
 import { paint, printable } from '../output.ts';
+import { type ConnectFlags, connectSecret } from '../secrets/connect.ts';
+import { plural } from '../words.ts';
 import { examine, needsIn, vaultedIn } from './examine.ts';
 import { grant } from './grant.ts';
 import { needText, scopesToAsk, viewNeed } from './need-view.ts';
-import { count, failWith } from './report.ts';
+import { failWith } from './report.ts';
 
 /** The other flags describe one secret, and a package may need many. */
 const WALK_FLAGS = ['from', 'agent', 'check', 'allowPrivate', 'upstreamCa'];
-
-const tell = ({ output }: Cli, text: string): boolean => process.stderr.write(`${output.redactor.mask(text)}\n`);
 
 function confirm(question: string, { output }: Cli): Promise<boolean> {
   const reader = createInterface({ input: process.stdin, output: process.stderr, historySize: 0 });
@@ -42,12 +41,13 @@ async function offer(
   if (status !== 'missing' || blockerOf(need) || (need.oauth && !need.service)) return false;
   const { service, ...binding } = bindingOf(need);
   const hosts = (need.service?.hosts ?? need.namedHosts).join(', ');
-  if (!service) tell(cli, `  Only the package vouches for ${hosts}. Give no key that is meant for another service.`);
+  if (!service)
+    cli.output.tell(`  Only the package vouches for ${hosts}. Give no key that is meant for another service.`);
   if (!(await confirm(`Connect "${secret}" for ${hosts}, and grant it to ${agent}?`, cli))) return false;
   const scopes = need.oauth && need.scopes.length > 0 ? { scope: scopesToAsk(need) } : {};
   const own = service ? { service, agent: [agent], check: flags.check, ...scopes } : { ...flags, host: binding.hosts };
   await connectSecret(secret, own, cli, binding);
-  tell(cli, paint('green', `Connected ${secret}.`, process.stderr));
+  cli.output.tell(paint('green', `Connected ${secret}.`, process.stderr));
   return true;
 }
 
@@ -80,12 +80,12 @@ export async function connectFrom(path: string, flags: ConnectFlags, cli: Cli): 
   for (let index = 0; process.stdin.isTTY && index < standings.length; index++) {
     const standing = standings[index] as Standing;
     if (standing.status === 'granted') continue;
-    tell(cli, `\n${needText(viewNeed(standing, agent))}`);
+    cli.output.tell(`\n${needText(viewNeed(standing, agent))}`);
     // One key that is mistyped or refused need not end the walk.
     const changed = await offer(standing, agent, flags, cli).catch((error) => {
       if (codeOf(error) === 'cancelled') throw error;
       const { message, fix } = toProblem(error);
-      tell(cli, printable(`${message} ${fix}`));
+      cli.output.tell(printable(`${message} ${fix}`));
     });
     if (changed) standings = await look();
   }
@@ -93,7 +93,7 @@ export async function connectFrom(path: string, flags: ConnectFlags, cli: Cli): 
   const data = { needs: standings.map((standing) => viewNeed(standing, agent)) };
   const unmet = standings.filter(isUnmet).map(({ need }) => need.name);
   const granted = standings.filter(({ status }) => status === 'granted').length;
-  const summary = `Agent "${agent}" has ${granted} of the package's ${count(standings.length, 'credential')}.`;
+  const summary = `Agent "${agent}" has ${granted} of the package's ${plural(standings.length, 'credential')}.`;
   const rest = process.stdin.isTTY ? [] : data.needs.filter(({ status }) => status !== 'granted').map(needText);
   const text = [...rest, summary].join('\n\n');
   if (unmet.length === 0) return cli.output.result(data, () => text);

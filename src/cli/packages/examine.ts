@@ -1,5 +1,4 @@
 import { SERVICES, TOKEN_PATTERNS } from '../../catalog/catalog.ts';
-import { expectsVault, findHome } from '../../home.ts';
 import { checkPackage } from '../../packages/lint/checks.ts';
 import type { Hit } from '../../packages/lint/findings.ts';
 import { checkVaulted } from '../../packages/lint/vaulted.ts';
@@ -12,10 +11,7 @@ import type { Stored } from '../../packages/standing.ts';
 import { looksRandom } from '../../packages/values.ts';
 import { Plaintext } from '../../redact/plaintext.ts';
 import { Redactor } from '../../redact/redactor.ts';
-import type { Cli } from '../command.ts';
-
-/** Any admin call would make a vault, and looking at a package must not. */
-export const hasVault = ({ env }: Cli): boolean => Boolean(env.STANDIN_URL) || expectsVault(findHome(env));
+import { type Cli, hasVault } from '../command.ts';
 
 /** A package's own words are printed, and may have one of its keys in them. */
 function hide(hits: readonly Hit[], { output }: Cli): readonly Hit[] {

@@ -2,10 +2,11 @@ import { posix, relative, sep } from 'node:path';
 import { invalid, messageOf } from '../../errors.ts';
 import { findingsOf, type Hit } from '../../packages/lint/findings.ts';
 import { toSarif } from '../../packages/lint/sarif.ts';
-import type { Cli } from '../command.ts';
+import { type Cli, hasVault } from '../command.ts';
 import { printable } from '../output.ts';
-import { examine, hasVault, vaultedIn } from './examine.ts';
-import { count, failWith, findingsText } from './report.ts';
+import { plural } from '../words.ts';
+import { examine, vaultedIn } from './examine.ts';
+import { failWith, findingsText } from './report.ts';
 
 export interface LintFlags {
   strict?: boolean;
@@ -38,7 +39,7 @@ export async function lint(path: string, { strict = false, format }: LintFlags, 
     skipped.length > 0
       ? ` Not read: ${printable(skipped.slice(0, 3).join(', '))}${skipped.length > 3 ? ` and ${skipped.length - 3} more` : ''}.`
       : '';
-  const summary = `${count(errors, 'error')} and ${count(findings.length - errors, 'warning')} in ${count(files.length, 'file')}.${unread}`;
+  const summary = `${plural(errors, 'error')} and ${plural(findings.length - errors, 'warning')} in ${plural(files.length, 'file')}.${unread}`;
   if (errors > 0)
     failWith(output, data, findingsText(findings), ['lint_failed', summary, 'Correct the errors, and run it again.']);
   else output.result(data, () => (findings.length > 0 ? `${findingsText(findings)}\n\n${summary}` : summary));

@@ -4,8 +4,8 @@ import { blockerOf, hostsOf, type Need } from '../../packages/needs.ts';
 import { bindingOf, type Standing } from '../../packages/standing.ts';
 import { kindOf } from '../../packages/values.ts';
 import { shellQuote } from '../../shell.ts';
-import { describeSlot } from '../commands/secret-flags.ts';
 import { facts, paint, printable } from '../output.ts';
+import { describeSlot } from '../words.ts';
 
 function slotFlags(slot: Slot): string[] {
   if (slot.type === 'header') return ['--header', describeSlot(slot)];

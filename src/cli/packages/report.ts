@@ -3,8 +3,6 @@ import type { Finding } from '../../packages/lint/findings.ts';
 import { RULES } from '../../packages/lint/rules.ts';
 import { columns, type Output } from '../output.ts';
 
-export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`;
-
 export function findingsText(findings: readonly Finding[]): string {
   const rows = findings.map(({ rule, severity, file, line, message, value }) => [
     `${file}:${line}`,

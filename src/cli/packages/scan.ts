@@ -6,9 +6,10 @@ import { blockerOf, hostsOf, type Need } from '../../packages/needs.ts';
 import { isUnmet, standingsOf } from '../../packages/standing.ts';
 import type { Cli } from '../command.ts';
 import { printable } from '../output.ts';
+import { plural } from '../words.ts';
 import { examine, needsIn, vaultedIn } from './examine.ts';
 import { needText, serviceTable, viewNeed } from './need-view.ts';
-import { count, failWith, findingsText } from './report.ts';
+import { failWith, findingsText } from './report.ts';
 
 export interface ScanFlags {
   agent?: string;
@@ -51,7 +52,7 @@ async function survey(path: string, { agent, check, table }: ScanFlags, cli: Cli
   const render = (): string =>
     data.table ??
     [
-      `${printable(path)} (${formats.join(', ') || 'no known format'}) asks for ${count(views.length, 'credential')}.`,
+      `${printable(path)} (${formats.join(', ') || 'no known format'}) asks for ${plural(views.length, 'credential')}.`,
       ...views.map(needText),
       ...(otherHosts.length > 0
         ? [

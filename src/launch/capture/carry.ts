@@ -3,6 +3,7 @@ import { type IncomingMessage, request } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { type Endpoint, formatHost } from '../../policy/hosts.ts';
+import { bareHost } from '../../url-host.ts';
 
 /** How an agent reaches the proxy. */
 export interface ProxyRoute {
@@ -11,7 +12,7 @@ export interface ProxyRoute {
   readonly token: string;
 }
 
-export const proxyHost = ({ proxyUrl }: ProxyRoute): string => new URL(proxyUrl).hostname.replace(/^\[|\]$/g, '');
+export const proxyHost = ({ proxyUrl }: ProxyRoute): string => bareHost(new URL(proxyUrl));
 
 /**
  * Carries a client's connection to the proxy: through a CONNECT to `target`, or as it is if the client speaks to the

@@ -65,7 +65,7 @@ export async function openBubblewrap(request: SandboxRequest): Promise<Required<
 }
 
 /** Later mounts lie on top of earlier ones, so the covers come after everything that the host supplies. */
-export function mountArguments(request: SandboxRequest): string[] {
+function mountArguments(request: SandboxRequest): string[] {
   const { cwd, mounts, links, hidden } = request.view;
   const mounted = mounts.map(({ path }) => path);
   const covered = hidden.filter(

@@ -16,7 +16,7 @@ const NEUTRAL_STEM = /^(|app|channel|user|client|provider|homeserver|websocket|w
 /** In keys. A path is repeated in everything that is found under it. */
 const LONGEST_PATH = 8;
 
-const ownerOf = (key: string): string => stemOf(key).replace(NEUTRAL_STEM, '');
+const ownStemOf = (key: string): string => stemOf(key).replace(NEUTRAL_STEM, '');
 
 const labelAt = (path: readonly string[]): string[] =>
   path.filter((key, index) => !GROUPING.test(key) && path[index - 1] !== 'accounts').slice(-1);
@@ -24,7 +24,7 @@ const labelAt = (path: readonly string[]): string[] =>
 /** The first URL for each owner. */
 function addressesIn(object: Tree): Map<string, Scope> {
   const urls = object.entries.filter(([key, { text }]) => text.includes('://') && namesAddress(key));
-  return new Map(urls.reverse().map(([key, { text }]) => [ownerOf(key), destinationOf(text)]));
+  return new Map(urls.reverse().map(([key, { text }]) => [ownStemOf(key), destinationOf(text)]));
 }
 
 /** A framework's own config, where a credential is known by its key and its service by the keys above it. */
@@ -41,7 +41,7 @@ export function readConfig(tree: Tree, contents: Contents, know: Knowledge = () 
       const inner = [...path, key];
       const { optional } = scope;
       const setting = (): Scope => {
-        const owner = ownerOf(key);
+        const owner = ownStemOf(key);
         // `braveApiKey` is Brave's, whatever object it is in.
         const own = owner ? { optional, labels: [key], ...addresses.get(owner) } : scope;
         return { ...own, key: inner.slice(-LONGEST_PATH).join('.') };

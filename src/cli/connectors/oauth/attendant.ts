@@ -25,8 +25,6 @@ export function commandAttendant(terms: Terms, cli: Cli): Attendant {
       made ??= issuerFetch(terms, cli);
       return (await made)(url, init);
     },
-    // Also with `--json`, since the command cannot finish unless a person reads it.
-    tell: (...lines) =>
-      void process.stderr.write(`${lines.map((line) => printable(redactor.mask(line))).join('\n')}\n`),
+    tell: (...lines) => cli.output.tell(lines.map((line) => printable(redactor.mask(line))).join('\n')),
   };
 }

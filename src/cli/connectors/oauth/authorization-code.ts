@@ -1,8 +1,9 @@
 import { askForCode, redeemCode } from '../../../credentials/oauth/code-flow.ts';
 import type { IssuerReply } from '../../../credentials/oauth/issuer-reply.ts';
 import type { SignIn } from '../../../credentials/oauth/sign-in.ts';
+import { openBrowser } from '../../open-browser.ts';
 import type { PasteInput } from './ask-client.ts';
-import { listenForCallback, openBrowser } from './browser.ts';
+import { listenForCallback } from './callback.ts';
 
 /** Nothing listens here. The browser shows an error, with the code in its address bar. */
 const PASTE_REDIRECT = 'http://127.0.0.1:10253/callback';

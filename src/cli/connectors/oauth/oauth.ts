@@ -1,6 +1,6 @@
-import type { OAuthFlags } from '../../credentials/oauth/source.ts';
-import type { Connector } from './connector.ts';
-import { SCOPE, TOKEN_URL } from './shared-flags.ts';
+import type { OAuthFlags } from '../../../credentials/oauth/source.ts';
+import type { Connector } from '../connector.ts';
+import { SCOPE, TOKEN_URL } from '../shared-flags.ts';
 
 export const oauth: Connector<OAuthFlags> = {
   kind: 'oauth2',
@@ -19,10 +19,10 @@ export const oauth: Connector<OAuthFlags> = {
     { usage: '--discover <url>', help: "a remote MCP server's URL, from which the other URLs are found" },
   ],
   async source(_kind, flags, subject, cli, old) {
-    const { commandAttendant } = await import('./oauth/attendant.ts');
-    const { oauthSource } = await import('../../credentials/oauth/source.ts');
+    const { commandAttendant } = await import('./attendant.ts');
+    const { oauthSource } = await import('../../../credentials/oauth/source.ts');
     return oauthSource(flags, subject, commandAttendant(subject, cli), old);
   },
   material: async (source, _flags, subject, cli) =>
-    (await import('./oauth/material.ts')).oauthMaterial(source as never, subject, cli),
+    (await import('./material.ts')).oauthMaterial(source as never, subject, cli),
 };

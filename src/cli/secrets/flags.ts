@@ -98,19 +98,3 @@ export function settingsFrom(flags: SettingFlags): Settings {
     upstreamCa: flags.upstreamCa === false ? null : flags.upstreamCa && readFile(flags.upstreamCa).toString('latin1'),
   };
 }
-
-export function describeSlot(slot: Slot): string {
-  switch (slot.type) {
-    case 'header':
-      return `${slot.name}: ${slot.format}`;
-    case 'basic':
-      return `Basic ${slot.half}`;
-    case 'query':
-      return `query ${slot.key}`;
-    case 'path':
-      return `path ${slot.template}`;
-    case 'body':
-    case 'message':
-      return `${slot.type} ${slot.field}`;
-  }
-}

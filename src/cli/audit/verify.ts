@@ -1,8 +1,9 @@
-import type { Finding } from '../audit/chain.ts';
-import { invalid } from '../errors.ts';
-import type { Cli } from './command.ts';
-import { facts, paint, printable } from './output.ts';
-import { grouped, withProgress } from './progress.ts';
+import type { Finding } from '../../audit/chain.ts';
+import { invalid } from '../../errors.ts';
+import type { Cli } from '../command.ts';
+import { facts, paint, printable } from '../output.ts';
+import { withProgress } from '../progress.ts';
+import { grouped } from '../words.ts';
 
 const MAX_FINDINGS = 100;
 

@@ -1,5 +1,5 @@
-import type { AuditRecord } from '../audit/record.ts';
-import { printable } from './output.ts';
+import type { AuditRecord } from '../../audit/record.ts';
+import { printable } from '../output.ts';
 
 const COLUMNS = [
   ...['id', 'time', 'kind', 'agent', 'source', 'method', 'host', 'port', 'path', 'query', 'outcome', 'status', 'ms'],

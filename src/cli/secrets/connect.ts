@@ -1,10 +1,10 @@
-import type { InputOf, OutputOf } from '../admin/perform.ts';
-import { codeOf } from '../errors.ts';
-import type { Cli } from './command.ts';
-import { type SettingFlags, settingsFrom } from './commands/secret-flags.ts';
-import { connectorOf, usualKind } from './connectors/connectors.ts';
-import { checkConnectorFlags } from './connectors/flags.ts';
-import { askMaterial } from './connectors/material.ts';
+import type { InputOf, OutputOf } from '../../admin/perform.ts';
+import { codeOf } from '../../errors.ts';
+import type { Cli } from '../command.ts';
+import { connectorOf, usualKind } from '../connectors/connectors.ts';
+import { checkConnectorFlags } from '../connectors/flags.ts';
+import { askMaterial } from '../connectors/material.ts';
+import { type SettingFlags, settingsFrom } from './flags.ts';
 
 export interface ConnectFlags extends SettingFlags {
   service?: string;

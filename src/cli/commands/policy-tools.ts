@@ -1,11 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { OutputOf } from '../admin/perform.ts';
-import type { Policy } from '../policy/schema.ts';
-import type { Coverage } from '../policy-tools/recorded.ts';
-import { type Cli, examples } from './command.ts';
-import { readTextFile } from './input.ts';
-import { pastMoment } from './moment.ts';
-import { type Cell, facts, printable, table } from './output.ts';
+import type { OutputOf } from '../../admin/perform.ts';
+import type { Policy } from '../../policy/schema.ts';
+import type { Coverage } from '../../policy-tools/recorded.ts';
+import { type Cli, examples } from '../command.ts';
+import { readTextFile } from '../input.ts';
+import { pastMoment } from '../moment.ts';
+import { type Cell, facts, printableLines, table } from '../output.ts';
+import { describeUse, plural } from '../words.ts';
 
 type Header = [name: string, value: string];
 
@@ -20,11 +21,9 @@ interface ExplainFlags {
 const SINCE = ['--since <time>', 'an age such as 2h, or an ISO 8601 time (default: 7d)', pastMoment] as const;
 
 export async function readPolicyFile(file: string): Promise<Policy> {
-  const { parsePolicy } = await import('../policy/parse.ts');
+  const { parsePolicy } = await import('../../policy/parse.ts');
   return parsePolicy(readTextFile(file), file);
 }
-
-export const printableLines = (text: string): string => text.trimEnd().replace(/[^\n]+/g, printable);
 
 function header(text: string, earlier: readonly Header[] = []): Header[] {
   const [, name, value = ''] = /^([^:\s]+):(.*)$/.exec(text) ?? [];
@@ -35,7 +34,7 @@ function header(text: string, earlier: readonly Header[] = []): Header[] {
 const OUTCOMES: Record<OutputOf<'policy.explain'>['outcome'], Cell> = {
   allow: { text: 'allowed', style: 'green' },
   approve: { text: 'held for approval', style: 'yellow' },
-  tunnel: { text: 'tunnelled, without being decrypted', style: 'green' },
+  tunnel: { text: 'tunneled, without being decrypted', style: 'green' },
   answer: { text: 'answered by Standin itself', style: 'green' },
   deny: { text: 'refused', style: 'red' },
 };
@@ -43,14 +42,13 @@ const OUTCOMES: Record<OutputOf<'policy.explain'>['outcome'], Cell> = {
 function explanation(data: OutputOf<'policy.explain'>): string {
   const { agent, policy, method, url, outcome, rule, because, uses, limits, tools, refusal } = data;
   const noRule = { connected: "none; the host is one of the agent's services", default: 'none; the default is allow' };
-  const secrets = uses.map(({ secret, version, slot }) => `${secret} v${version} in ${slot.replace(':', ' ')}`);
   return facts({
     Request: `${method} ${url}`,
     Agent: `${agent}, under policy ${policy}`,
     Outcome: OUTCOMES[outcome],
     Rule: rule ?? (because && noRule[because]),
     Tools: tools.join(', '),
-    Secret: refusal ? undefined : secrets.join(', ') || 'none',
+    Secret: refusal ? undefined : uses.map(describeUse).join(', ') || 'none',
     Limit: limits.map(({ rule, limit }) => `${limit} (${rule})`).join(', '),
     Refusal: refusal && `${refusal.status} ${refusal.code}: ${refusal.message}`,
     Fix: refusal?.fix,
@@ -58,7 +56,7 @@ function explanation(data: OutputOf<'policy.explain'>): string {
 }
 
 const requestsIn = (count: number, { since, until, complete }: Coverage): string =>
-  `${count} request${count === 1 ? '' : 's'} since ${since}${complete ? '' : ` (read only up to ${until}; give a later --since)`}`;
+  `${plural(count, 'request')} since ${since}${complete ? '' : ` (read only up to ${until}; give a later --since)`}`;
 
 function differences(data: OutputOf<'policy.replay'>): string {
   const { policy, agents, requests, changed, changes } = data;
@@ -81,7 +79,7 @@ function differences(data: OutputOf<'policy.replay'>): string {
     .join('\n\n');
 }
 
-export function policyToolCommands(group: Command, { output, call }: Cli): void {
+export function addPolicyTools(group: Command, { output, call }: Cli): void {
   group
     .command('explain')
     .description('say which rule and secret a request would meet, without sending it')

@@ -18,12 +18,30 @@ function describeFinish({ dryRun, old, new: made }: OutputOf<'ca.finish'>): stri
     : `${paint('green', `${made.name} signs from now on.`)} Deleted ${old.name}; \`standin ca export\` drops it from a bundle.`;
 }
 
-export const caRotateCommand: CommandSet = (ca, { output, call, env }) => {
+export const caCommands: CommandSet = (program, { output, call, env }) => {
   /** So that agents that `env` and `run` have set up get the change at their next start. */
   const refreshTrustFiles = async (): Promise<void> => {
     const { trustFolder, writeTrustFiles } = await import('../../launch/trust-files.ts');
     writeTrustFiles(trustFolder(env), (await call('ca.show', {})).certificate, env);
   };
+
+  const ca = program
+    .command('ca')
+    .description("Standin's certificate authority")
+    .addHelpText(...examples('standin ca export', 'standin ca rotate'));
+
+  ca.command('export [folder]')
+    .description('write the public CA and the trust bundle, for mounting into containers (default: ./certs)')
+    .addHelpText(...examples('standin ca export', 'standin ca export /srv/agents/certs'))
+    .action(async (folder = 'certs') => {
+      const { writeTrustFiles } = await import('../../launch/trust-files.ts');
+      const { certificate } = await call('ca.show', {});
+      output.result(writeTrustFiles(folder, certificate, env), (files) =>
+        Object.values(files)
+          .map((file) => `Wrote ${file}`)
+          .join('\n'),
+      );
+    });
 
   ca.command('rotate')
     .description('make a new CA, which overlaps the old one until you finish')

@@ -1,9 +1,9 @@
-import type { OutputOf } from '../admin/perform.ts';
-import type { AuditRecord } from '../audit/record.ts';
-import type { Summary, Tally } from '../audit/summary.ts';
-import { formatHost } from '../policy/hosts.ts';
-import { type Cell, facts, paint, printable, table } from './output.ts';
-import { grouped } from './progress.ts';
+import type { OutputOf } from '../../admin/perform.ts';
+import type { AuditRecord } from '../../audit/record.ts';
+import type { Summary, Tally } from '../../audit/summary.ts';
+import { formatHost } from '../../policy/hosts.ts';
+import { type Cell, facts, paint, printable, table } from '../output.ts';
+import { describeUse, grouped, minuteOf } from '../words.ts';
 
 const place = ({ host, port }: AuditRecord): string =>
   host === null ? '' : formatHost({ host, port: port ?? undefined });
@@ -69,11 +69,7 @@ export function auditDetails(record: AuditRecord): string {
     Why: record.reason,
     Fix: record.fix,
     Rule: record.rule,
-    [mayBeHeld(record) ? 'If approved' : 'Sent']: record.unsent
-      ? undefined
-      : record.uses
-          ?.map(({ secret, version, slot }) => `${secret} v${version} in ${slot.replace(':', ' ')}`)
-          .join(', '),
+    [mayBeHeld(record) ? 'If approved' : 'Sent']: record.unsent ? undefined : record.uses?.map(describeUse).join(', '),
     Scrubbed: record.echoed && `${record.echoed.join(', ')}, which the API sent back`,
     'Leaked key': record.leaked && {
       text: `The agent itself holds ${record.leaked.join(', ')}. Rotate it.`,
@@ -83,7 +79,6 @@ export function auditDetails(record: AuditRecord): string {
   });
 }
 
-const minuteOf = (time: string): string => time.slice(0, 16).replace('T', ' ');
 const megabytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MB`;
 
 export function summaryView(summary: Summary): string {

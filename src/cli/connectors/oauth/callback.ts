@@ -1,11 +1,10 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { signInFailed } from '../../../credentials/oauth/sign-in.ts';
-import { operatorEnvironment } from '../../../credentials/operator-environment.ts';
 import { invalid, messageOf } from '../../../errors.ts';
 import { isLoopbackName } from '../../../policy/hosts.ts';
+import { bareHost } from '../../../url-host.ts';
 
 const PATIENCE_MS = 10 * 60_000;
 const HEADERS = { 'content-type': 'text/plain; charset=utf-8', 'cache-control': 'no-store', connection: 'close' };
@@ -19,7 +18,7 @@ export interface Callback {
 /** Listens on loopback, at the client's registered redirect or else on a free port. */
 export async function listenForCallback(registered: string | undefined): Promise<Callback> {
   const url = new URL(registered ?? 'http://127.0.0.1:0/callback');
-  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const host = bareHost(url);
   const fix = 'Give another --redirect-url, or use --sign-in paste.';
   if (url.protocol !== 'http:' || !isLoopbackName(host))
     throw invalid('usage', 'A browser sign-in needs a redirect to http:// on loopback.', fix);
@@ -45,13 +44,4 @@ export async function listenForCallback(registered: string | undefined): Promise
       });
     });
   return { url: registered ?? url.href, arrival, close: () => server.close().closeAllConnections() };
-}
-
-/** Only for a person at a desktop. The address is printed in any case. */
-export function openBrowser(page: string, env: NodeJS.ProcessEnv): void {
-  const opener = process.platform === 'darwin' ? 'open' : (env.DISPLAY || env.WAYLAND_DISPLAY) && 'xdg-open';
-  if (!opener || !process.stderr.isTTY) return;
-  spawn(opener, [page], { env: operatorEnvironment(env), stdio: 'ignore', detached: true })
-    .on('error', () => {})
-    .unref();
 }

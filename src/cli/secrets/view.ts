@@ -1,10 +1,8 @@
-import type { SecretView } from '../admin/secret-view.ts';
-import type { CheckResult } from '../credentials/check.ts';
-import type { Source } from '../vault/model.ts';
-import { describeSlot } from './commands/secret-flags.ts';
-import { type Cell, facts, paint, printable, table } from './output.ts';
-
-const minute = (time: string): string => time.slice(0, 16).replace('T', ' ');
+import type { SecretView } from '../../admin/secret-view.ts';
+import type { CheckResult } from '../../credentials/check.ts';
+import type { Source } from '../../vault/model.ts';
+import { type Cell, facts, paint, printable, table } from '../output.ts';
+import { describeSlot, minuteOf } from '../words.ts';
 
 export function describeSource({ kind, ...settings }: Source): string {
   const shown = Object.entries(settings).filter(([, value]) => value !== undefined);
@@ -56,7 +54,7 @@ export function secretTable(secrets: readonly SecretView[]): string {
     stateOf(secret),
     secret.version,
     `${secret.ageDays} d`,
-    secret.lastUsedAt ? minute(secret.lastUsedAt) : 'never',
+    secret.lastUsedAt ? minuteOf(secret.lastUsedAt) : 'never',
     secret.agents.join(', ') || '-',
     secret.hosts.join(', '),
   ]);
@@ -70,7 +68,7 @@ export function secretTable(secrets: readonly SecretView[]): string {
 export function versionTable(versions: SecretView['versions']): string {
   const rows = versions.map(({ number, createdAt, restoredFrom, barred, usedBy }) => [
     number,
-    minute(createdAt),
+    minuteOf(createdAt),
     usedBy.map(({ agent }) => agent).join(', ') || '-',
     [restoredFrom && `copy of ${restoredFrom}`, barred && `no rollback: ${barred}`].filter(Boolean).join(', '),
   ]);
