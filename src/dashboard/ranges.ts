@@ -1,6 +1,6 @@
 const HOUR_MS = 3_600_000;
 
-const RANGES = [
+export const RANGES = [
   { id: '1h', words: 'hour', ms: HOUR_MS },
   { id: '24h', words: '24 hours', ms: 24 * HOUR_MS },
   { id: '7d', words: '7 days', ms: 7 * 24 * HOUR_MS },
@@ -8,7 +8,6 @@ const RANGES = [
 ] as const;
 
 export type Range = (typeof RANGES)[number];
-export const ALL_RANGES: readonly Range[] = RANGES;
 export const [LAST_HOUR, LAST_DAY, LAST_WEEK] = RANGES;
 
 export const rangeOf = (id: string | undefined): Range | undefined => RANGES.find((range) => range.id === id);

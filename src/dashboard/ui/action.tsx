@@ -13,22 +13,30 @@ interface ButtonProps {
   disabled?: boolean;
 }
 
+const Button = ({
+  label,
+  name,
+  look = '',
+  disabled,
+  busy,
+  onClick,
+}: ButtonProps & { busy?: boolean; onClick(): void }) => (
+  <button
+    type="button"
+    className={`button ${look}`}
+    aria-label={name}
+    aria-busy={busy}
+    disabled={disabled}
+    onClick={onClick}
+  >
+    {label}
+  </button>
+);
+
 /** A change that one click makes. `run` gives the words that confirm it. A read-only session sees no button. */
-export function Action({ label, name, look = '', disabled, run }: ButtonProps & { run(): Promise<string> }) {
+export function Action({ run, ...button }: ButtonProps & { run(): Promise<string> }) {
   const { mutate, isPending } = useAction(() => run().then(toast, (error: Error) => toast(error.message, 'bad')));
-  if (!useMayChange()) return null;
-  return (
-    <button
-      type="button"
-      className={`button ${look}`}
-      aria-label={name}
-      disabled={disabled}
-      aria-busy={isPending}
-      onClick={() => isPending || mutate()}
-    >
-      {label}
-    </button>
-  );
+  return useMayChange() && <Button {...button} busy={isPending} onClick={() => isPending || mutate()} />;
 }
 
 interface DialogProps extends ButtonProps {
@@ -40,8 +48,7 @@ interface DialogProps extends ButtonProps {
 }
 
 /** A change that first asks for fields, or for confirmation. */
-export function DialogAction(props: DialogProps) {
-  const { label, name, look = '', disabled, title, submit = label, danger, run, children } = props;
+export function DialogAction({ title, submit, danger, run, children, ...button }: DialogProps) {
   const [open, setOpen] = useState(false);
   if (!useMayChange()) return null;
   const close = () => setOpen(false);
@@ -52,18 +59,10 @@ export function DialogAction(props: DialogProps) {
   };
   return (
     <>
-      <button
-        type="button"
-        className={`button ${look}`}
-        aria-label={name}
-        disabled={disabled}
-        onClick={() => setOpen(true)}
-      >
-        {label}
-      </button>
+      <Button {...button} onClick={() => setOpen(true)} />
       {open && (
         <Dialog title={title} onClose={close}>
-          <Form submit={submit} danger={danger} onSubmit={send} onCancel={close}>
+          <Form submit={submit ?? button.label} danger={danger} onSubmit={send} onCancel={close}>
             {children}
           </Form>
         </Dialog>

@@ -5,7 +5,7 @@ import { Failure } from './notice.tsx';
 /** Gives a field's text by its name, and nothing for one that is absent or unchecked. */
 export type Fields = (name: string) => string;
 
-export interface FormProps {
+interface FormProps {
   submit: string;
   danger?: boolean;
   onSubmit(field: Fields): Promise<unknown>;

@@ -1,6 +1,6 @@
 import type { OutputOf } from '../../../admin/perform.ts';
 import { change, useAgents, useRead, useSecrets } from '../../api/queries.ts';
-import { ALL_RANGES, fromNow, rangeOf } from '../../ranges.ts';
+import { fromNow, RANGES, rangeOf } from '../../ranges.ts';
 import { linkTo } from '../../router.ts';
 import { DialogAction } from '../../ui/action.tsx';
 import { Badge } from '../../ui/badge.tsx';
@@ -73,7 +73,7 @@ export function Grants(side: Side) {
       {side.agent ? <ServiceChoice /> : <AgentChoice />}
       <SelectField label="For how long" name="range">
         <option value="">Until it is revoked</option>
-        {ALL_RANGES.map(({ id, words }) => (
+        {RANGES.map(({ id, words }) => (
           <option key={id} value={id}>{`The next ${words}`}</option>
         ))}
       </SelectField>

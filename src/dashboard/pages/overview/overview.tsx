@@ -3,7 +3,7 @@ import { useState } from 'react';
 import { call } from '../../api/call.ts';
 import { LIVE, useRead } from '../../api/queries.ts';
 import type { Summary } from '../../api/types.ts';
-import { ALL_RANGES, LAST_DAY, type Range, rangeOf, startOf } from '../../ranges.ts';
+import { LAST_DAY, RANGES, type Range, rangeOf, startOf } from '../../ranges.ts';
 import { linkTo, type Params } from '../../router.ts';
 import { Card } from '../../ui/card.tsx';
 import { Loaded } from '../../ui/loaded.tsx';
@@ -29,7 +29,7 @@ export function OverviewPage({ params }: { params: Params }) {
 
   const choices = (
     <div className="segments">
-      {ALL_RANGES.map(({ id }) => (
+      {RANGES.map(({ id }) => (
         <a key={id} href={linkTo('', { range: id })} aria-current={id === range.id || undefined}>
           {id}
         </a>

@@ -4,7 +4,7 @@ import { Status, type Tone } from '../../ui/badge.tsx';
 
 export function troubleOf(secret: Secret): { label: string; tone: Tone; cause: string } | undefined {
   if (secret.disabled) return undefined;
-  if (secret.problem) return { label: 'Failing', tone: 'bad', cause: secret.problem };
+  if (secret.problem) return { label: 'Unavailable', tone: 'bad', cause: secret.problem };
   if (secret.rejected)
     return { label: 'Rejected', tone: 'bad', cause: 'The API answers 401 to it, so it needs rotating.' };
   if (!secret.overdue) return undefined;

@@ -1,7 +1,7 @@
 import { X } from 'lucide-react';
 import { useAgents, useSecrets } from '../../api/queries.ts';
 import { OUTCOMES } from '../../outcomes.ts';
-import { ALL_RANGES } from '../../ranges.ts';
+import { RANGES } from '../../ranges.ts';
 import { go, linkTo, type Params } from '../../router.ts';
 import { AS_TYPED } from '../../ui/fields.tsx';
 
@@ -41,7 +41,7 @@ export function Filters({ filter }: { filter: Params }) {
   const setHost = ({ value }: HTMLInputElement) =>
     value.trim() !== (filter.host ?? '') && go(linkWith('host', value.trim()));
   const outcomes = Object.fromEntries(Object.entries(OUTCOMES).map(([name, { label }]) => [name, label]));
-  const ranges = Object.fromEntries(ALL_RANGES.map(({ id, words }) => [id, `Last ${words}`]));
+  const ranges = Object.fromEntries(RANGES.map(({ id, words }) => [id, `Last ${words}`]));
   return (
     <search className="row filters">
       <input
