@@ -14,4 +14,8 @@ export function closeSideDoors(report: { crash(error: Error): void; warning(text
     process.removeAllListeners('warning').on('warning', ({ name, message }) => report.warning(`${name}: ${message}`));
   // Left unhandled, this opens the debugger, through which any local user could read the keys. Log rotators send it.
   process.on('SIGUSR1', () => {});
+  // One that came while Node itself was starting has opened it already.
+  const asked = /--inspect(-brk|-wait)?(=|\s|$)/.test([...process.execArgv, process.env.NODE_OPTIONS].join(' '));
+  const inspector = process.features.inspector && !asked ? process.getBuiltinModule('node:inspector') : undefined;
+  if (inspector?.url()) inspector.close();
 }
