@@ -2,6 +2,7 @@ import type { OutputOf } from '../../admin/perform.ts';
 import type { AuditRecord } from '../../audit/record.ts';
 import type { Summary, Tally } from '../../audit/summary.ts';
 import { formatHost } from '../../policy/hosts.ts';
+import { asOneWord } from '../agent-text.ts';
 import { type Cell, facts, paint, printable, table } from '../output.ts';
 import { describeUse, grouped, minuteOf } from '../words.ts';
 
@@ -11,7 +12,7 @@ const place = ({ host, port }: AuditRecord): string =>
 function what(record: AuditRecord): string {
   if (record.kind === 'summary') return `${record.count} more like this`;
   if (record.action) return `${record.action} ${record.target}`;
-  return `${record.method ?? ''} ${place(record)}${record.path ?? ''}`.trim();
+  return `${record.method ?? ''} ${place(record)}${asOneWord(record.path ?? '')}`.trim();
 }
 
 export function auditRow(record: AuditRecord): Cell[] {
@@ -64,7 +65,7 @@ export function auditDetails(record: AuditRecord): string {
     Agent: record.agent,
     By: record.actor,
     From: record.source,
-    What: what(record) + (record.query ? `?${record.query}` : ''),
+    What: what(record) + (record.query ? `?${asOneWord(record.query)}` : ''),
     Result: verdict(record),
     Why: record.reason,
     Fix: record.fix,

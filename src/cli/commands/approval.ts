@@ -1,33 +1,37 @@
 import type { Command } from 'commander';
 import type { OutputOf } from '../../admin/perform.ts';
 import type { Approval } from '../../approvals/approval.ts';
+import { asOneWord, quoted } from '../agent-text.ts';
 import { type Cli, type CommandSet, examples, positiveInteger } from '../command.ts';
 import { readFile, readSecret } from '../input.ts';
-import { columns, facts, paint, printable, table } from '../output.ts';
+import { columns, facts, table } from '../output.ts';
 
 const secondsLeft = ({ expiresAt }: Approval): string =>
   `${Math.max(0, Math.round((Date.parse(expiresAt) - Date.now()) / 1000))} s`;
 
+const requestLine = ({ method, url }: Pick<Approval, 'method' | 'url'>): string =>
+  `${asOneWord(method)} ${asOneWord(url)}`;
+
+const toolNames = ({ tools }: Approval): string => tools.map(asOneWord).join(', ');
+
 function details(approval: Approval): string {
-  const { id, agent, rule, method, url, secrets, tools, headers, bodyPreview, bodyBytes, bodyTruncated } = approval;
+  const { id, agent, rule, secrets, headers, bodyPreview, bodyBytes, bodyTruncated } = approval;
   const summary = facts({
     Approval: id,
     Agent: agent,
     Rule: rule,
-    Request: `${method} ${url}`,
+    Request: requestLine(approval),
     Secrets: secrets.join(', ') || 'none',
-    Tools: tools.join(', '),
+    Tools: toolNames(approval),
     Body: bodyTruncated ? { text: `${bodyBytes} bytes, NOT ALL SHOWN`, style: 'yellow' } : `${bodyBytes} bytes`,
     'Time left': secondsLeft(approval),
   });
-  // The agent wrote these lines. The bar keeps them from passing for Standin's own.
-  const quoted = (text: string): string => text.replace(/^/gm, `${paint('dim', '|')} `);
-  const body = bodyPreview.split(/\r?\n/).map(printable).join('\n');
-  return [summary, quoted(columns(Object.entries(headers))), body && quoted(body)].filter(Boolean).join('\n\n');
+  const head = columns(Object.entries(headers));
+  return [summary, ...[head, bodyPreview].filter(Boolean).map(quoted)].join('\n\n');
 }
 
-const decided = ({ state, agent, method, url }: OutputOf<'approval.approve'>): string =>
-  printable(`${state === 'approved' ? 'Approved' : 'Denied'} for ${agent}: ${method} ${url}`);
+const decided = ({ state, agent, ...request }: OutputOf<'approval.approve'>): string =>
+  `${state === 'approved' ? 'Approved' : 'Denied'} for ${agent}: ${requestLine(request)}`;
 
 export const approvalCommands: CommandSet = (program, cli) => {
   const { output, call } = cli;
@@ -50,7 +54,7 @@ export const approvalCommands: CommandSet = (program, cli) => {
             one.agent,
             one.rule,
             secondsLeft(one),
-            `${one.method} ${one.url}${one.tools.length > 0 ? ` (${one.tools.join(', ')})` : ''}`,
+            `${requestLine(one)}${one.tools.length > 0 ? ` (${toolNames(one)})` : ''}`,
           ]),
           'No request is waiting.',
         ),

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { OutputOf } from '../../admin/perform.ts';
 import type { Policy } from '../../policy/schema.ts';
 import type { Coverage } from '../../policy-tools/recorded.ts';
+import { asOneWord } from '../agent-text.ts';
 import { type Cli, examples } from '../command.ts';
 import { readTextFile } from '../input.ts';
 import { pastMoment } from '../moment.ts';
@@ -66,7 +67,7 @@ function differences(data: OutputOf<'policy.replay'>): string {
     before,
     after,
     rule,
-    `${method} ${host}${port === 443 ? '' : `:${port}`}${path}${tools.length > 0 ? ` (${tools.join(', ')})` : ''}`,
+    `${method} ${host}${port === 443 ? '' : `:${port}`}${asOneWord(path)}${tools.length > 0 ? ` (${tools.map(asOneWord).join(', ')})` : ''}`,
   ]);
   const unlisted = changed - changes.reduce((sum, { count }) => sum + count, 0);
   const whose = agents.length === 1 ? agents[0] : `${agents.length} agents`;
