@@ -4,13 +4,13 @@
  */
 import type { Categories, Filed } from './categories.ts';
 import { laneOf } from './chain.ts';
-import { type Facts, type Item, LineReader, resultOf } from './lines.ts';
+import type { Facts, Item } from './lines.ts';
 
 /** One step of the trail: the records that are new, those that got a result, and those that still await one. */
 export interface Batch {
   readonly fresh: Item[];
   readonly updated: Item[];
-  readonly open: Map<number, Item>;
+  readonly open: ReadonlyMap<number, Item>;
 }
 
 /** A batch's records that have the same facts. */
@@ -31,31 +31,6 @@ export interface Sorted {
 }
 
 export const COLUMNS = ['id', 'time', 'category', 'host', 'port', 'link', 'entry', 'result'] as const;
-
-/** Ids rise through the journal, so lines up to `taken` are known, and change nothing. */
-export function readBatch(text: string, wasOpen: ReadonlyMap<number, Item>, taken: number): Batch {
-  const batch: Batch = { fresh: [], updated: [], open: new Map(wasOpen) };
-  const reader = new LineReader();
-  for (const line of text.split('\n')) readLine(line, batch, reader, taken);
-  return batch;
-}
-
-function readLine(line: string, { fresh, updated, open }: Batch, reader: LineReader, taken: number): void {
-  const of = resultOf(line);
-  const item = of === undefined ? reader.entry(line) : open.get(of);
-  if (!item) return;
-  if (of === undefined) {
-    if (item.id <= (fresh.at(-1)?.id ?? taken)) return;
-    fresh.push(item);
-    open.set(item.id, item);
-    return;
-  }
-  // A copy, so that a transaction that fails leaves the open record as it was.
-  const ended = of <= taken ? { ...item } : item;
-  if (!reader.finish(ended, line)) return;
-  open.delete(of);
-  if (ended !== item) updated.push(ended);
-}
 
 export function sortBatch({ fresh, updated, open }: Batch, categories: Categories): Sorted {
   const sorted: Sorted = { groups: new Map(), lanes: new Map() };

@@ -64,6 +64,7 @@ export function define({ entry, result }: Facts, port: Category['port']): string
 export class Categories {
   readonly #byId = new Map<number, Filed>();
   readonly #byDefinition = new Map<string, Filed>();
+  readonly #byFacts = new WeakMap<Facts, Filed>();
   readonly #ports = new Set<Category['port']>([undefined, ...ALWAYS_NAMED]);
   readonly #unsaved = new Set<Filed>();
   #loaded = 0;
@@ -79,6 +80,8 @@ export class Categories {
   }
 
   of(facts: Facts): Filed {
+    const known = this.#byFacts.get(facts);
+    if (known) return known;
     const { port } = facts.entry;
     const definition = define(facts, this.#ports.has(port) || this.#ports.size < MAX_PORTS ? port : 'other');
     let filed = this.#byDefinition.get(definition);
@@ -86,6 +89,7 @@ export class Categories {
       filed = this.#add(definition);
       this.#unsaved.add(filed);
     }
+    this.#byFacts.set(facts, filed);
     return filed;
   }
 
@@ -107,10 +111,13 @@ export class Categories {
     );
   }
 
-  /** Before the transaction that first uses them: one that is rolled back leaves only a category with no records. */
-  async save(db: AuditDb): Promise<void> {
+  /** In the transaction that first uses them. Call `saved` once that has committed. */
+  save(db: AuditDb): Promise<void> {
     const values = [...this.#unsaved].flatMap(({ id, definition }) => [id, definition]);
-    await insertRows(db, 'audit_categories', ['id', 'definition'], values, 'do nothing');
+    return insertRows(db, 'audit_categories', ['id', 'definition'], values, 'do nothing');
+  }
+
+  saved(): void {
     this.#unsaved.clear();
   }
 

@@ -35,6 +35,13 @@ export class Counters {
     }
   }
 
+  absorb(other: Counters): void {
+    for (const [category, count] of other.#records)
+      this.#records.set(category, (this.#records.get(category) ?? 0) + count);
+    for (const { bound, count } of other.#durations) bucketFor(bound, this.#durations).count += count;
+    this.#totalMs += other.#totalMs;
+  }
+
   read(): Counts {
     return { records: [...this.#records], durations: this.#durations, totalMs: this.#totalMs };
   }

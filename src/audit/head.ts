@@ -118,22 +118,25 @@ export class HeadKeeper {
   }
 
   /** Does `work` and moves the head, or does neither. */
-  async commit(db: AuditDb, changed: Head, work: (db: AuditDb) => Promise<void>): Promise<void> {
-    const head = { ...changed, generation: this.head.generation + 1 };
-    const row = { id: 1, envelope: this.#envelope(head) };
-    await exclusively(db, 'audit head', async (transaction) => {
+  commit(db: AuditDb, changed: Head, work: (db: AuditDb) => Promise<void>): Promise<void> {
+    return this.advance(db, (transaction) => work(transaction).then(() => changed));
+  }
+
+  /** The same, where the new head follows from the work. */
+  async advance(db: AuditDb, work: (db: AuditDb) => Promise<Head>): Promise<void> {
+    [this.head, this.#stored] = await exclusively(db, 'audit head', async (transaction) => {
       // A replica that stalled may have lost its turn without knowing.
       if (isShared(db) && (await readStored(transaction)) !== this.#stored)
         throw new Error('Another replica has written to the trail meanwhile.');
-      await work(transaction);
+      const head = { ...(await work(transaction)), generation: this.head.generation + 1 };
+      const row = { id: 1, envelope: this.#envelope(head) };
       await transaction
         .insertInto('audit_head')
         .values(row)
         .onConflict((conflict) => conflict.column('id').doUpdateSet(row))
         .execute();
+      return [head, row.envelope] as const;
     });
-    this.head = head;
-    this.#stored = row.envelope;
   }
 
   anchor(): void {

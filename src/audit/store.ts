@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { existsSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Roster } from '../replicas/roster.ts';
 import { exclusively } from '../store/engine.ts';
@@ -13,6 +13,7 @@ import { type Extent, extentOf, type PruneLimits, type PrunePlan, planPrune, pru
 import { type AuditRecord, parseId } from './record.ts';
 import type { AuditDb } from './rows.ts';
 import { type AuditFilter, feed, search } from './search.ts';
+import { linesOf } from './segment.ts';
 import { type Summary, type SummaryFilter, summarize } from './summary.ts';
 import type { Usage } from './usage.ts';
 import { type Cursor, type VerifyStep, verifyStep } from './verify.ts';
@@ -97,7 +98,7 @@ export class SqlAuditStore {
   async ingest(segment: string): Promise<void> {
     if (!this.#writer || !existsSync(segment)) return;
     if (this.#isDetached()) throw new Error(`${this.#file?.path} was deleted or replaced. Restart Standin.`);
-    await this.#inTurn((trail) => trail.ingest(readFileSync(segment, 'utf8')));
+    await this.#inTurn((trail) => trail.ingest(linesOf(segment)));
     rmSync(segment);
   }
 
@@ -197,10 +198,7 @@ const toLines = (records: readonly AuditRecord[]): string =>
 function* entriesIn(segments: readonly string[]): Generator<Item> {
   for (const segment of segments) {
     const reader = new LineReader();
-    for (const line of readFileSync(segment, 'utf8').split('\n')) {
-      const item = reader.entry(line);
-      if (item) yield item;
-    }
+    for (const lines of linesOf(segment)) yield* lines.flatMap((line) => reader.entry(line) ?? []);
   }
 }
 

@@ -32,36 +32,48 @@ function byMinute(items: readonly Item[], weight: number): Map<number, number> {
 }
 
 /** Counts records by time, category and host, so that a summary never reads them. */
-export class Totals {
-  #day = 0;
-  #named = 0;
-  readonly #pools = new Map<string, Set<string>>();
+export class TotalsTally {
+  readonly #names: HostNames;
+  readonly #rows = new Map<string, [span: number, start: number, category: number, host: string, count: number]>();
 
-  async add(db: AuditDb, groups: readonly Group[], categories: Categories): Promise<void> {
-    const rows = new Map<string, [span: number, start: number, category: number, host: string, count: number]>();
+  constructor(names: HostNames) {
+    this.#names = names;
+  }
+
+  async count(db: AuditDb, groups: Iterable<Group>): Promise<void> {
     for (const { facts, category, items } of groups) {
       for (const [minute, count] of byMinute(items, facts.entry.count ?? 1)) {
-        if (minute * MINUTE >= this.#day + DAY) await this.#turnTo(db, floorTo(minute * MINUTE, DAY), categories);
-        const host = this.#name(category, facts.entry.host ?? '');
+        if (minute * MINUTE >= this.#names.day + DAY) await this.#names.turnTo(db, floorTo(minute * MINUTE, DAY));
+        const host = this.#names.of(category, facts.entry.host ?? '');
         for (const span of SPANS) {
           const start = floorTo(minute * MINUTE, span);
           const key = `${span} ${start / MINUTE} ${category.id} ${host}`;
-          const row = rows.get(key) ?? [span, start, category.id, host, 0];
+          const row = this.#rows.get(key) ?? [span, start, category.id, host, 0];
           row[4] += count;
-          rows.set(key, row);
+          this.#rows.set(key, row);
         }
       }
     }
-    await insertRows(
-      db,
-      'audit_totals',
-      ['span', 'start', 'category', 'host', 'count'],
-      [...rows.values()].flat(),
-      ADD,
-    );
   }
 
-  #name(category: Filed, host: string): string {
+  addTo(db: AuditDb): Promise<void> {
+    const columns = ['span', 'start', 'category', 'host', 'count'] as const;
+    return insertRows(db, 'audit_totals', columns, [...this.#rows.values()].flat(), ADD);
+  }
+}
+
+/** The hosts that one day's totals know by name. */
+export class HostNames {
+  day = 0;
+  #named = 0;
+  readonly #pools = new Map<string, Set<string>>();
+  readonly #categories: Categories;
+
+  constructor(categories: Categories) {
+    this.#categories = categories;
+  }
+
+  of(category: Filed, host: string): string {
     if (host === '' || host === OTHER_HOSTS) return host;
     const pool = this.#pools.get(poolOf(category)) ?? new Set();
     if (pool.has(host)) return host;
@@ -71,7 +83,7 @@ export class Totals {
     return host;
   }
 
-  async #turnTo(db: AuditDb, day: number, categories: Categories): Promise<void> {
+  async turnTo(db: AuditDb, day: number): Promise<void> {
     await db
       .deleteFrom('audit_totals')
       .where('span', '=', MINUTE)
@@ -79,12 +91,12 @@ export class Totals {
       .execute();
     const today = db.selectFrom('audit_totals').where('span', '=', DAY).where('start', '=', day);
     const named = await today.select(['category', 'host']).execute();
-    this.#day = day;
+    this.day = day;
     this.#named = 0;
     this.#pools.clear();
     for (const row of named) {
-      const category = categories.get(row.category);
-      if (category) this.#name(category, row.host);
+      const category = this.#categories.get(row.category);
+      if (category) this.of(category, row.host);
     }
   }
 }

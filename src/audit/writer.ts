@@ -1,22 +1,16 @@
-import { type Batch, COLUMNS, categoryOf, leadOf, readBatch, rowValues, sortBatch } from './batch.ts';
+import type { Batch } from './batch.ts';
 import type { Categories } from './categories.ts';
-import { compare, contentsOf, idsOf, type LinkRow, RECORDS_PER_LINK, START } from './chain.ts';
+import { compare, contentsOf, idsOf, type LinkRow } from './chain.ts';
 import { Counters } from './counters.ts';
 import { type Head, type HeadKeeper, openIds, type Writer, withScars } from './head.ts';
+import { Intake } from './intake.ts';
 import { type Item, LineReader } from './lines.ts';
+import { Posting } from './posting.ts';
 import type { ResultLine } from './record.ts';
-import { type AuditDb, insertRows, readRows } from './rows.ts';
-import { Totals } from './totals.ts';
-import { UsageTally } from './usage.ts';
-
-const LINK_COLUMNS = ['number', 'lane', 'body', 'mac'] as const;
-/** Or a link planted at the next number would stop the trail. */
-const REPLACE_LINK = '(number) do update set lane = excluded.lane, body = excluded.body, mac = excluded.mac';
+import { type AuditDb, readRows } from './rows.ts';
+import { HostNames } from './totals.ts';
 
 export const NEW_WRITER: Writer = { lastId: 0, open: contentsOf([]) };
-
-/** With no server running, a command such as `key rotate` begins its record in one opening and ends it in the next. */
-const LOCAL_WORK_MS = 60 * 60 * 1000;
 
 /** Turns one journal's lines into rows, links and sums. A record is sealed once, when it has its outcome. */
 export class TrailWriter {
@@ -24,7 +18,7 @@ export class TrailWriter {
   /** As they were journaled. Reading them back to seal them would vouch for an edit made meanwhile. */
   open: ReadonlyMap<number, Item> = new Map();
   #openDigest = NEW_WRITER.open.digest;
-  readonly #totals = new Totals();
+  readonly #hostNames: HostNames;
 
   constructor(
     readonly db: AuditDb,
@@ -32,7 +26,9 @@ export class TrailWriter {
     readonly categories: Categories,
     /** Of the journal. */
     readonly name: string,
-  ) {}
+  ) {
+    this.#hostNames = new HostNames(categories);
+  }
 
   get own(): Writer {
     return this.keeper.head.writers[this.name] ?? NEW_WRITER;
@@ -55,19 +51,20 @@ export class TrailWriter {
     const { findings, whole } = compare(this.own.open, await readRows(this.db, idsOf(this.own.open)));
     const reader = new LineReader();
     const open = new Map(whole.flatMap((row) => reader.stored(row) ?? []).map((item) => [item.id, item]));
-    if (findings.length > 0) await this.#write({ fresh: [], updated: [], open }, withScars(head, findings));
+    if (findings.length > 0) await this.#write(withScars(head, findings), { fresh: [], updated: [], open });
     this.open = open;
     this.#openDigest = this.own.open.digest;
   }
 
-  async ingest(text: string): Promise<void> {
-    const { fresh, updated, open } = readBatch(text, this.open, this.own.lastId);
-    for (const item of open.values()) {
-      if (item.result === null || item.time > Date.now() - LOCAL_WORK_MS) continue;
-      open.delete(item.id);
-      updated.push({ ...item });
+  async ingest(segment: Iterable<readonly string[]>): Promise<void> {
+    const intake = new Intake(this.open, this.own.lastId);
+    const batches = intake.batches(segment);
+    try {
+      const first = batches.next();
+      if (!first.done) await this.#write(this.keeper.head, first.value, batches);
+    } finally {
+      batches.return(undefined);
     }
-    if (fresh.length + updated.length > 0) await this.#write({ fresh, updated, open }, this.keeper.head);
     this.keeper.anchor();
   }
 
@@ -82,7 +79,7 @@ export class TrailWriter {
       if (item.facts.entry.kind === 'admin') open.set(item.id, item);
       else open.delete(item.id);
     }
-    if (updated.length > 0) await this.#write({ fresh: [], updated, open }, this.keeper.head);
+    if (updated.length > 0) await this.#write(this.keeper.head, { fresh: [], updated, open });
     this.keeper.anchor();
   }
 
@@ -93,50 +90,23 @@ export class TrailWriter {
     return range.orderBy('number').limit(limit).execute();
   }
 
-  async #write(batch: Batch, head: Head): Promise<void> {
-    const { fresh, updated, open } = batch;
-    const sorted = sortBatch(batch, this.categories);
-    const { links, ...chain } = this.#seal(sorted.lanes, head);
-    const values = rowValues(fresh, sorted);
-    const lead = leadOf(fresh, head.lead);
-    const changes = updated.map((item) => ({ ...item, category: categoryOf(item, sorted) }));
-    const usage = new UsageTally();
-    for (const { facts, sent } of sorted.groups.values()) if (sent.length > 0) usage.sent(facts, sent);
-    const groups = [...sorted.groups.values()].filter(({ items }) => items.length > 0);
-    for (const { facts, items } of groups) usage.answered(facts, items);
-
-    await this.categories.save(this.db);
-    const own = { ...this.own, lastId: fresh.at(-1)?.id ?? this.own.lastId, open: contentsOf([...open.values()]) };
-    const reach = { links: head.links + links.length, lastId: Math.max(head.lastId, own.lastId), lead };
-    const next = { ...head, ...reach, ...chain, writers: { ...head.writers, [this.name]: own } };
-    await this.keeper.commit(this.db, next, async (db) => {
-      await insertRows(db, 'audit', COLUMNS, values, 'do nothing');
-      for (const { id, category, link, result } of changes)
-        await db.updateTable('audit').set({ category, link, result }).where('id', '=', id).execute();
-      const linkValues = links.flatMap((link) => LINK_COLUMNS.map((column) => link[column]));
-      await insertRows(db, 'audit_links', LINK_COLUMNS, linkValues, REPLACE_LINK);
-      await usage.addTo(db);
-      await this.#totals.add(db, groups, this.categories);
+  /** All of the batches, which share their open records, or none. */
+  async #write(head: Head, first: Batch, more: Iterable<Batch> = []): Promise<void> {
+    const { keeper, categories } = this;
+    let posting!: Posting;
+    await keeper.advance(this.db, async (db) => {
+      posting = new Posting(db, head, { sealer: keeper.sealer, categories, hostNames: this.#hostNames });
+      await posting.add(first);
+      for (const batch of more) await posting.add(batch);
+      await categories.save(db);
+      const lastId = Math.max(posting.lastId, this.own.lastId);
+      const own = { ...this.own, lastId, open: contentsOf([...first.open.values()]) };
+      const writers = { ...head.writers, [this.name]: own };
+      return { ...head, ...(await posting.finish()), lastId: Math.max(head.lastId, lastId), writers };
     });
-    this.open = open;
-    this.#openDigest = own.open.digest;
-    for (const group of groups) this.counters.add(group);
-  }
-
-  #seal(byLane: Map<string, Item[]>, head: Head): { links: LinkRow[]; lanes: Head['lanes'] } {
-    const lanes = { ...head.lanes };
-    const links: LinkRow[] = [];
-    // Above every earlier link, so that a prune of a lane that it has just emptied leaves the new one alone.
-    const start = { ...START, number: head.links };
-    for (const [lane, items] of byLane) {
-      for (let from = 0; from < items.length; from += RECORDS_PER_LINK) {
-        const { base, tip } = lanes[lane] ?? { base: start, tip: start };
-        const members = items.slice(from, from + RECORDS_PER_LINK);
-        const sealed = this.keeper.sealer.seal(lane, tip, head.links + links.length + 1, members);
-        links.push(sealed.row);
-        lanes[lane] = { base, tip: sealed.tip };
-      }
-    }
-    return { links, lanes };
+    categories.saved();
+    this.open = first.open;
+    this.#openDigest = this.own.open.digest;
+    this.counters.absorb(posting.counters);
   }
 }

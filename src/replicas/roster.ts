@@ -85,7 +85,7 @@ export class Roster {
       await gone.resume();
       await gone.interrupt();
       // An admin change stays open for a while after that, and is sealed by the next ingestion that finds it old.
-      await gone.ingest('');
+      await gone.ingest([]);
     }
   }
 
