@@ -2,6 +2,7 @@ import { ESCAPINGS, type Escaping, LONGEST_ESCAPE, undoEscapes } from './escapes
 import { LiteralIndex } from './literal-index.ts';
 import type { ByteString, Plaintext } from './plaintext.ts';
 import { type Spelling, spellingsOf } from './spellings.ts';
+import { SHORTEST_LINE, WRAPPINGS } from './wrapping.ts';
 
 export interface Match {
   readonly start: number;
@@ -18,6 +19,8 @@ interface Entry extends Spelling {
 
 /** Escapes are undone this many layers deep: a URL inside JSON inside JSON. */
 const ESCAPE_LAYERS = 3;
+/** Line breaks are taken out last, below any layer of escapes. */
+const UNWRAPPED = -1;
 const BASE64_CHARACTER = /[\w+/-]/;
 
 /**
@@ -72,23 +75,27 @@ export class Matcher {
       const after = spillsAfter && BASE64_CHARACTER.test(text.charAt(end)) ? 1 : 0;
       matches.push({ start: start - before, end: end + after, owner, mask });
     });
+    if (layers === UNWRAPPED) return;
+    for (const wrapping of WRAPPINGS) this.#searchAround(text, wrapping, UNWRAPPED, matches);
     if (layers === 0) return;
-    for (const escaping of ESCAPINGS) this.#searchAroundEscapes(text, escaping, layers, matches);
+    for (const escaping of ESCAPINGS) this.#searchAround(text, escaping, layers - 1, matches);
   }
 
   /** Decodes only the stretches near an escape, so that a large body with a few escapes is read about once. */
-  #searchAroundEscapes(text: ByteString, escaping: Escaping, layers: number, matches: Match[]): void {
+  #searchAround(text: ByteString, escaping: Escaping, layersLeft: number, matches: Match[]): void {
     // An inner layer of escapes can make the stretch between two outer ones several times longer than the value.
-    const margin = this.#longest * 3 + LONGEST_ESCAPE;
+    const margin = Math.max(this.#longest, SHORTEST_LINE) * 3 + LONGEST_ESCAPE;
     for (let at = escaping.next(text, 0); at >= 0; ) {
       const from = Math.max(0, at - margin);
       let to = at + margin;
       for (; at >= 0 && at < to + margin; at = escaping.next(text, at + 1)) to = at + margin;
       const { text: decoded, origin } = undoEscapes(text.slice(from, to), escaping);
       const inner: Match[] = [];
-      this.#search(decoded, layers - 1, inner);
+      this.#search(decoded, layersLeft, inner);
       for (const match of inner) {
-        matches.push({ ...match, start: from + origin(match.start), end: from + origin(match.end) });
+        // A line break just after a match is no part of it.
+        const end = layersLeft === UNWRAPPED ? origin(match.end - 1) + 1 : origin(match.end);
+        matches.push({ ...match, start: from + origin(match.start), end: from + end });
       }
     }
   }
@@ -98,7 +105,8 @@ const ALPHABET_TABLES = ALPHABETS.map((alphabet) =>
   Uint8Array.from({ length: 256 }, (_, code) => (alphabet.test(String.fromCharCode(code)) ? 1 : 0)),
 );
 
-export function blankOut(bytes: Buffer, matches: readonly Match[]): Buffer {
-  for (const { start, end } of matches) bytes.fill('*', start, end);
+/** `bytes` are those of the searched text from `offset` on. */
+export function blankOut(bytes: Buffer, matches: readonly Match[], offset = 0): Buffer {
+  for (const { start, end } of matches) if (end > offset) bytes.fill('*', Math.max(0, start - offset), end - offset);
   return bytes;
 }

@@ -56,6 +56,19 @@ test('an echo is scrubbed when it is percent-escaped, JSON-escaped or in base64'
   expect(text).toHaveLength(Buffer.byteLength(body));
 });
 
+test.each([
+  [76, '\r\n'],
+  [64, '\n'],
+  [60, '\\n'],
+])('an echo is scrubbed in base64 that is wrapped at %i columns with %j', async (width, lineBreak) => {
+  const { api, bot, requests } = await scene((request, response) => {
+    const encoded = Buffer.from(`${'.'.repeat(39)}${keyIn(request)}`).toString('base64');
+    response.end(encoded.slice(0, width) + lineBreak + encoded.slice(width));
+  });
+  expect((await bot.request(api.url, withPlaceholder)).text).toMatch(/^(Li4u){13}\*+=*$/);
+  expect(await requests()).toMatchObject([{ echoed: ['acme'] }]);
+});
+
 test('an echo is scrubbed wherever a chunk boundary falls', async () => {
   const value = newKey();
   const { api, bot } = await rawScene(

@@ -104,6 +104,70 @@ test.each([
   );
 });
 
+/** A secret in wrapped base64, between two stretches of other bytes, and the span of the characters that hold it. */
+const wrapped = (lineBreak, spell = (text) => text) =>
+  fc
+    .tuple(secrets, stringOf('xyz:?>', 0, 200), stringOf('xyz:?>', 0, 100), fc.constantFrom(60, 64, 76))
+    .map(([secret, before, after, width]) => {
+      const encoded = Buffer.from(before + secret + after).toString('base64');
+      const spelled = [...encoded].map((own, at) => (at > 0 && at % width === 0 ? lineBreak : '') + spell(own));
+      const first = Math.floor((before.length * 8) / 6);
+      const last = Math.ceil(((before.length + Buffer.byteLength(secret)) * 8) / 6);
+      const text = `"${spelled.join('')}${lineBreak}"`;
+      const start = 1 + spelled.slice(0, first + 1).join('').length - spell(encoded[first]).length;
+      return { secret, text, start, end: 1 + spelled.slice(0, last).join('').length };
+    });
+const blanked = (text, start, end) => text.slice(0, start) + '*'.repeat(end - start) + text.slice(end);
+
+test.each([
+  ['\\n'],
+  ['\\r\\n'],
+  ['\\\\n'],
+  ['\\n', (text) => text.replace('/', '\\/').replace('+', '\\u002B')],
+  ['%0D%0A', encodeURIComponent],
+])('base64 that is wrapped with the escape %s loses the secret and no more, however it is cut', (...spelling) => {
+  fc.assert(
+    fc.property(wrapped(...spelling), cuts, ({ secret, text, start, end }, sizes) => {
+      expect(scrub(secret, text, [1e6])).toBe(blanked(text, start, end));
+      expect(scrub(secret, text, sizes)).toBe(blanked(text, start, end));
+    }),
+    SEEDED,
+  );
+});
+
+test.each(['\n', '\r\n'])('in base64 that is wrapped with %j, all of a secret goes that has not left', (lineBreak) => {
+  fc.assert(
+    fc.property(wrapped(lineBreak), fc.nat(), ({ secret, text, start, end }, place) => {
+      expect(scrub(secret, text, [1e6])).toBe(blanked(text, start, end));
+      const cut = 1 + (place % text.length);
+      const left = text.slice(0, cut).search(/[^\r\n]*$/);
+      const output = scrub(secret, text, [cut, 1e6]);
+      expect(output.slice(left)).toBe(blanked(text, start, end).slice(left));
+      if (cut >= end || left <= start) expect(output).toBe(blanked(text, start, end));
+    }),
+    SEEDED,
+  );
+});
+
+test('a full line of base64 is not delayed, and shows nothing of whether a secret starts in it', () => {
+  const secret = TOKEN.slice(0, 40);
+  const encoded = Buffer.from(`${'x'.repeat(12)}${secret}`).toString('base64');
+  const scrubber = scrubberFor(secret);
+  expect(String(scrubber.push(Buffer.from(`${encoded.slice(0, 60)}\n`)))).toBe(`${encoded.slice(0, 60)}\n`);
+  expect(String(scrubber.push(Buffer.from(`${encoded.slice(60)}\n`)))).toBe(`${'*'.repeat(10)}==\n`);
+  expect([...scrubber.echoed]).toEqual(['acme']);
+});
+
+test('a long message is scrubbed whole, also where wrapped base64 lies across two turns', async () => {
+  const secret = TOKEN.slice(0, 39);
+  const lines = Buffer.from(`${'x'.repeat(12)}${secret}`)
+    .toString('base64')
+    .replace(/.{60}/, '$&\n');
+  const text = ' '.repeat(64 * 1024 - 62) + lines;
+  const output = await scrubberFor(secret).message(Buffer.from(text));
+  expect(String(output)).toBe(blanked(text, text.length - 53, text.length));
+});
+
 test('bytes that hold no secret pass unchanged', () => {
   fc.assert(
     fc.property(secrets, stringOf([...ODD, '\n', '\0'], 0, 300), cuts, (secret, text, sizes) => {
