@@ -23,6 +23,7 @@ type Preview = Pick<
 export function previewOf(request: CheckedRequest, body: ByteString, watch: Watchlist, redactor: Redactor): Preview {
   const { endpoint, secure, query } = request;
   const mask = (bytes: ByteString): string => toText(redactor.maskBytes(bytes));
+  const maskUrl = (bytes: ByteString): string => toText(redactor.maskUrl(bytes));
   const headers = new Map<string, string>();
   for (const [sent, value] of headerPairs(request.headers)) {
     const name = mask(sent).toLowerCase();
@@ -33,10 +34,10 @@ export function previewOf(request: CheckedRequest, body: ByteString, watch: Watc
   const origin = `${secure ? 'https' : 'http'}://${formatHost(endpoint, secure ? 443 : 80)}`;
   return {
     method: mask(request.methods[0] as string),
-    url: mask(`${origin}${request.path}${query === undefined ? '' : `?${withoutKeys(query, watch)}`}`),
+    url: maskUrl(`${origin}${request.path}${query === undefined ? '' : `?${withoutKeys(query, watch)}`}`),
     host: mask(endpoint.host),
     port: endpoint.port,
-    path: mask(request.path),
+    path: maskUrl(request.path),
     headers: Object.fromEntries(headers),
     bodyBytes: body.length,
     // The redactor cannot see into compressed bytes, and neither can a person.

@@ -8,6 +8,8 @@ const LONGEST_HELD_LINE = 1024 * 1024;
 const LONGEST_TOKEN = 16 * 1024;
 /** Of the words that tell a credential, such as `Authorization: Bearer`. */
 const LONGEST_CONTEXT = 128;
+/** What some server takes for the end of a path's segment. */
+const SEPARATOR = /([/?]|%(?:25)*(?:2f|3f|5c))/i;
 
 /** Stands before every sink: logs, audit records, API replies, CLI output. It only ever learns, never forgets. */
 export class Redactor {
@@ -29,6 +31,27 @@ export class Redactor {
 
   maskBytes(text: ByteString): ByteString {
     return text.length < MIN_SECRET_BYTES ? text : replace(text, this.#find(text));
+  }
+
+  /**
+   * Masks a URL or a path, but never across the segments of the path: `/apikey:12345678/../admin` has the shape of one
+   * key. Such a path is set out with spaces between its parts, so that no later masking takes it for one again.
+   */
+  maskUrl(url: ByteString): ByteString {
+    const pathEnd = `${url}?`.indexOf('?');
+    const spansSegments = ({ start, end, owner }: Match): boolean =>
+      !owner && start <= pathEnd && SEPARATOR.test(url.slice(start, end));
+    const masked = replace(
+      url,
+      this.#find(url).filter((match) => !spansSegments(match)),
+    );
+    if (this.maskBytes(masked) === masked) return masked;
+    const queryAt = `${masked}?`.indexOf('?');
+    const parts = [...masked.slice(0, queryAt).split(SEPARATOR), masked.slice(queryAt)];
+    return parts
+      .flatMap((part) => this.maskBytes(part) || [])
+      .join(' ')
+      .replace(' ?', ' ? ');
   }
 
   /** JSON with every string masked. Masking the finished text could cut through its syntax. */

@@ -158,6 +158,14 @@ test('text that an agent dresses up as a key, to hide it from the preview, is an
   expect(approval).toMatchObject({ bodyPreview: '{"run":"echo ?key=****true"}', bodyTruncated: true });
 });
 
+test('no segment of a path is hidden by dressing it up as a key', async () => {
+  const { hold, api, admin } = await holdingScene();
+  const { approval, id } = await hold('/merge/apikey:1/production/force?all=1');
+  const path = '/ merge / apikey:1 / production / force';
+  expect(approval).toMatchObject({ path, url: `https: / / ${api.host} ${path} ? all=1` });
+  expect((await admin('approval.deny', { id })).url).toBe(approval.url);
+});
+
 test('the preview masks keys, also one that its end cuts through, and credentials that pass', async () => {
   const slots = [
     { type: 'header', name: 'Authorization', format: 'Bearer {value}' },

@@ -120,3 +120,28 @@ test('a Plaintext prints and serialises only as its mask', () => {
     expect(text).not.toContain(key.slice(0, -4));
   }
 });
+
+const SHAPED = `ghp_${'a'.repeat(36)}`;
+
+test.each([
+  ['/repos/a/b?page=2', '/repos/a/b?page=2'],
+  [`/check/${SHAPED}/now`, '/check/****aaaa/now'],
+  ['/callback?code=4/0Abcdefgh&next=/a', '/callback?code=****&next=/a'],
+  ['/fetch/https://me:password1@acme.test/a', '/fetch/https://me:****@acme.test/a'],
+  ['/a/apikey:12345678/../../admin', '/ a / apikey:**** / .. / .. / admin'],
+  ['/a/apikey:/..%2F..%252fadmin', '/ a / apikey: / .. %2F .. %252f admin'],
+  ['/a&token=?force=true&code=12345678', '/ a&token= ? force=true&code=****'],
+  [`/x_${'b'.repeat(8)}/admin`, '/ x_bbbbbbbb / admin'],
+  // The last four characters of one mask must not become the start of a shape.
+  [`/AKIA${'A'.repeat(15)}X_abcdefgh/admin`, '/ ****AAAX_abcdefgh / admin'],
+])('the URL %s keeps all of its segments, also when it is masked again', (url, shown) => {
+  const redactor = new Redactor(['[xX]_[a-z/]{12,64}']);
+  expect(redactor.maskUrl(url)).toBe(shown);
+  expect(redactor.mask(shown)).toBe(shown);
+});
+
+test('a vaulted value with slashes is masked whole in a URL', () => {
+  const redactor = new Redactor();
+  redactor.learn(new Plaintext('one/two/three'), 'acme');
+  expect(redactor.maskUrl('/a/one/two/three/b')).toBe('/a/****/b');
+});
