@@ -12,7 +12,7 @@ import {
   namesPath,
   type Verdict,
 } from '../policy/decide.ts';
-import { isForm } from '../policy/form-override.ts';
+import { mayOverride as isForm } from '../policy/form-override.ts';
 import { Illegible, readMessages } from '../policy/mcp.ts';
 import type { ByteString } from '../redact/plaintext.ts';
 import { bodyFormat } from './buffer-body.ts';

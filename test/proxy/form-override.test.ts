@@ -5,6 +5,7 @@ import { post } from '../support/approvals.ts';
 import { applyPolicy, scene } from '../support/scene.ts';
 
 const FORM = 'application/x-www-form-urlencoded';
+const JSON_TYPE = 'application/json';
 const PARTS = 'multipart/form-data; boundary=b';
 const part = (name, value = 'DELETE') => `--b\r\nContent-Disposition: form-data; ${name}\r\n\r\n${value}\r\n--b--\r\n`;
 
@@ -16,6 +17,12 @@ test.each([
   ['multipart/form-data', '_method=delete', true],
   [PARTS, part('name="_method"'), true],
   [PARTS, part(`${' '.repeat(100)}NAME=\\_method`), true],
+  [JSON_TYPE, '{"a":1,"_method":"DELETE"}', true],
+  [JSON_TYPE, `{"\\u005F\\u006d\\u0065\\u0074\\u0068\\u006f\\u0064"${' \n'.repeat(100)}:"DELETE"}`, true],
+  ['application/vnd.api+json', '{"_method":"DELETE"}', true],
+  [`${FORM}; a=/json`, '{"_method":"DELETE"}', true],
+  [JSON_TYPE, '{"payment_method":"card","fields":["_method"],"_ method":1,"text":"a&_method=put"}', false],
+  [JSON_TYPE, JSON.stringify({ text: '{"_method":"DELETE"}' }), false],
   [FORM, 'payment_method=card&text=use+_method%3Ddelete', false],
   [PARTS, part('name="payment_method"', '<input name="_method"> &_method=x'), false],
 ])('in %s, %j names a method: %s, wherever it is cut', (type, body, expected) => {
@@ -48,4 +55,14 @@ test.each([
   const [response] = await once(upload.end('hod=delete'), 'response');
   expect(response.statusCode).toBe(403);
   expect(api.requests.map(({ body }) => body)).toEqual(['_method=put', long, undefined]);
+});
+
+test('JSON cannot change its method where a rule depends on that, and is not looked at elsewhere', async () => {
+  const { api, bot, admin } = await scene();
+  await applyPolicy(admin, [{ host: api.host, path: '/users/*', methods: ['DELETE'], action: 'deny' }]);
+  const [override, plain] = ['{"_method":"DELETE"}', '{"payment_method":"card"}'];
+  expect((await bot.request(`${api.url}/users/1`, post(override))).refusal).toBe('blocked_by_policy');
+  expect((await bot.request(`${api.url}/users/1`, post(plain))).status).toBe(200);
+  expect((await bot.request(`${api.url}/notes`, post(override))).status).toBe(200);
+  expect(api.requests.flatMap(({ body }) => body ?? [])).toEqual([plain, override]);
 });

@@ -20,6 +20,7 @@ const READERS = {
   host: [parseHostPattern, ['a', 'a.', '[…:…', '0']],
   placeholder: [parsePlaceholder, ['a-', 'placeholder-', '${…a…']],
   form: [(text) => new OverrideFinder('multipart/x').finds(text), ['&_', ' ', ';name=', '%5b']],
+  JSON: [(text) => new OverrideFinder('application/json').finds(text), ['"_method"… …', '"_method" ', '"\\u005f']],
   'AWS signature': [
     (text) => readClaim({ headers: ['Authorization', text] }, parametersOf(text)),
     ['AWS4-a… …', 'AWS …a…', 'AWS4-HMAC-SHA256 Credential=…/…', '&', 'x-amz-credential=&'],
