@@ -5,8 +5,7 @@ import { caWarning, expiryOf } from '../../tls/expiry.ts';
 import { newTokenSeed } from '../../vault/tokens.ts';
 import { VERSION } from '../../version.ts';
 import { byName, find, operation, type Serving } from '../operation.ts';
-
-import { viewSecrets, warningsFor } from '../secret-view.ts';
+import { secretWarnings } from '../secret-health.ts';
 
 const nothing = z.strictObject({});
 
@@ -25,7 +24,7 @@ export const INSTALLATION_OPERATIONS = {
       agents: core.vault.state.agent.size,
       caExpires: expiryOf(core.caCertificate).toISOString(),
       warnings: [caWarning(core.caCertificate) ?? []].flat(),
-      secretWarnings: (await viewSecrets(core)).flatMap(warningsFor),
+      secretWarnings: await secretWarnings(core),
     }),
   }),
 

@@ -1,0 +1,53 @@
+import type { Usage } from '../audit/usage.ts';
+import type { Core } from '../core.ts';
+import { currentVersion, type Secret } from '../vault/model.ts';
+import { byName } from './operation.ts';
+
+const DAY_MS = 24 * 60 * 60 * 1000;
+
+export const latest = (rows: readonly Usage[], column: 'last_at' | 'rejected_id' | 'accepted_id'): number =>
+  rows.reduce((most, row) => Math.max(most, row[column]), 0);
+
+export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
+  return groups;
+}
+
+/** Since the value was first given. A rollback does not make a key younger. */
+function ageInDays(secret: Secret): number {
+  let version = currentVersion(secret);
+  while (version.restoredFrom)
+    version = secret.versions.find(({ number }) => number === version.restoredFrom) ?? { ...version, restoredFrom: 0 };
+  return Math.floor((Date.now() - Date.parse(version.createdAt)) / DAY_MS);
+}
+
+export function healthOf(secret: Secret, usage: readonly Usage[], { keeper }: Core) {
+  const { number } = currentVersion(secret);
+  const current = usage.filter(({ version }) => version === number);
+  const ageDays = ageInDays(secret);
+  return {
+    ageDays,
+    overdue: secret.maxAgeDays !== undefined && ageDays >= secret.maxAgeDays,
+    /** The API's last word on this version was 401. */
+    rejected: latest(current, 'rejected_id') > latest(current, 'accepted_id'),
+    /** Why its issuer or store gave no value the last time. */
+    problem: keeper.leaseOf(secret)?.failure?.message,
+  };
+}
+
+/** What needs the operator's attention, each with its fix. It makes no views: for a large vault, they take long. */
+export async function secretWarnings(core: Core): Promise<string[]> {
+  const usage = groupBy(await core.audit.usage(), ({ secret }) => secret);
+  return byName(core.vault.state.secret.values()).flatMap((secret) => {
+    if (secret.disabled) return [];
+    const { name, maxAgeDays } = secret;
+    const { overdue, ageDays, rejected, problem } = healthOf(secret, usage.get(name) ?? [], core);
+    return [
+      overdue &&
+        `Secret "${name}" is ${ageDays} days old, and its maximum age is ${maxAgeDays}. Run: standin rotate ${name}`,
+      rejected && `The API rejects secret "${name}". Run: standin rotate ${name}`,
+      problem !== undefined && `Secret "${name}" cannot be obtained: ${problem}`,
+    ].filter((warning) => warning !== false);
+  });
+}
