@@ -49,7 +49,7 @@ function verdict(record: AuditRecord): string {
     forwarded: `Standin forwarded it${status === null ? '' : `, and the API answered ${status}`}.`,
     failed: `It failed${code ? ` (${code})` : ''}.`,
     tunneled: 'Standin passed the connection on undecrypted.',
-    answered: 'Standin answered with a placeholder token. Nothing was sent.',
+    answered: 'Standin answered it itself. Nothing was sent.',
     aborted: 'It was cut off before the reply ended.',
     changed: 'The change was made.',
     interrupted: 'Its outcome is not known.',

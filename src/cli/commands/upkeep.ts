@@ -27,7 +27,7 @@ export const upkeepCommands: CommandSet = (program, cli) => {
 
   program
     .command('doctor')
-    .description('check the key store, the CA, the ports, a real swap through the proxy, and confinement')
+    .description('check the key store, the CA, the secrets, the ports, a real swap through the proxy, and confinement')
     .addHelpText(...examples('standin doctor'))
     .action(async () => {
       const checks = await (await import('../doctor/doctor.ts')).examine(cli);
