@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { codeOf, invalid, messageOf, type Problem, StandinError } from '../errors.ts';
 import { findHome } from '../home.ts';
 import { isLoopbackName } from '../policy/hosts.ts';
+import { bareHost } from '../url-host.ts';
 import type { Answer, InputOf, OperationName, OutputOf } from './perform.ts';
 
 const TIMEOUT_MS = 60_000;
@@ -45,10 +46,7 @@ async function callHome(env: NodeJS.ProcessEnv, name: string, input: unknown): P
 
 function callRemote(env: NodeJS.ProcessEnv, name: string, input: unknown): Promise<Answer> {
   const url = URL.parse(env.STANDIN_URL as string);
-  if (
-    url?.protocol !== 'https:' &&
-    !(url?.protocol === 'http:' && isLoopbackName(url.hostname.replace(/^\[|\]$/g, '')))
-  ) {
+  if (url?.protocol !== 'https:' && !(url?.protocol === 'http:' && isLoopbackName(bareHost(url)))) {
     throw invalid(
       'invalid_url',
       'STANDIN_URL must be an https:// URL, or http:// on loopback.',

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import { StandinError } from '../errors.ts';
+import { bareHost } from '../url-host.ts';
 import type { State } from '../vault/model.ts';
 import type { AdminParts } from './route.ts';
 
@@ -20,7 +21,7 @@ export function requireOwnOrigin({ headers }: IncomingMessage, { core, serving: 
   const dashboardUrl = dashboardUrlOf(core.vault.state);
   const called = URL.parse(`http://${headers.host}`);
   const named = ['http://localhost', adminUrl, dashboardUrl ?? adminUrl].map((url) => new URL(url).hostname);
-  if (!called || !(named.includes(called.hostname) || isIP(called.hostname.replace(/^\[|\]$/g, ''))))
+  if (!called || !(named.includes(called.hostname) || isIP(bareHost(called))))
     throw new StandinError(403, 'unknown_host', 'The dashboard is not served under this name.', FIX);
   if (![undefined, called.origin, dashboardUrl].includes(headers.origin))
     throw new StandinError(403, 'foreign_origin', "The request came from another site's page.", FIX);

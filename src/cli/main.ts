@@ -8,6 +8,7 @@ import { agentCommands } from './commands/agent.ts';
 import { approvalCommands } from './commands/approval.ts';
 import { auditCommands } from './commands/audit.ts';
 import { backupCommands } from './commands/backup.ts';
+import { caCommands } from './commands/ca.ts';
 import { catalogCommands } from './commands/catalog.ts';
 import { connectCommands } from './commands/connect.ts';
 import { dashboardCommands } from './commands/dashboard.ts';
@@ -67,6 +68,7 @@ for (const register of [
   agentCommands,
   runCommands,
   envCommands,
+  caCommands,
   policyCommands,
   approvalCommands,
   auditCommands,

@@ -2,6 +2,7 @@ import type { AddressInfo } from 'node:net';
 import { DEFAULT_PROXY, urlOf } from '../addresses.ts';
 import type { Serving } from '../admin/operation.ts';
 import { isLoopbackName } from '../policy/hosts.ts';
+import { bareHost } from '../url-host.ts';
 
 export const DOCKER_HOST = 'host.docker.internal';
 
@@ -13,7 +14,7 @@ export function proxyForContainers(
   platform = process.platform,
 ): { url: string; warnings: string[] } {
   const url = new URL(serving?.publicUrl ?? serving?.proxyUrl ?? urlOf(DEFAULT_PROXY));
-  if (isLoopbackName(url.hostname.replace(/^\[|\]$/g, ''))) url.hostname = DOCKER_HOST;
+  if (isLoopbackName(bareHost(url))) url.hostname = DOCKER_HOST;
   const { address, port } = (serving?.proxy.server.address() as AddressInfo | null) ?? {
     ...DEFAULT_PROXY,
     address: DEFAULT_PROXY.host,

@@ -6,7 +6,6 @@ import { hostPattern, isLoopbackName } from '../../policy/hosts.ts';
 import { shellQuote } from '../../shell.ts';
 import { bareHost } from '../../url-host.ts';
 import { type CommandSet, examples } from '../command.ts';
-import { caCommands } from './ca.ts';
 
 const CONTAINER_FOLDER = '/etc/standin';
 
@@ -55,6 +54,4 @@ export const envCommands: CommandSet = (program, { output, call, env }) => {
       }
       output.resultWithToken({ env: variables }, ENV_FORMATS[format](variables));
     });
-
-  caCommands(program, { output, call, env });
 };
