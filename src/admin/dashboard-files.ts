@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { extname } from 'node:path';
-import { StandinError } from '../errors.ts';
+import { codeOf, StandinError } from '../errors.ts';
 import type { Reply } from './route.ts';
 
 const BUILT = new URL('../../dist/dashboard/', import.meta.url);
@@ -33,7 +33,8 @@ export const PAGE_HEADERS = {
 
 async function send(path: string, caching: string): Promise<Reply | undefined> {
   const type = TYPES[extname(path)];
-  const body = type && (await readFile(new URL(path, BUILT)).catch(() => undefined));
+  const ifMissing = (error: unknown) => (codeOf(error) === 'ENOENT' ? undefined : Promise.reject(error));
+  const body = type && (await readFile(new URL(path, BUILT)).catch(ifMissing));
   return body ? { status: 200, type, body, headers: { ...PAGE_HEADERS, 'Cache-Control': caching } } : undefined;
 }
 
@@ -45,7 +46,7 @@ export async function dashboardPage(): Promise<Reply> {
 
 /** An asset's name holds a hash of its content, so it can be kept for good. */
 export async function dashboardAsset(name: string): Promise<Reply> {
-  const asset = /^[\w-]+\.\w+$/.test(name) && (await send(`assets/${name}`, 'max-age=31536000, immutable'));
+  const asset = /^[\w-]{1,128}\.\w+$/.test(name) && (await send(`assets/${name}`, 'max-age=31536000, immutable'));
   if (asset) return asset;
   throw new StandinError(404, 'not_found', 'There is no such file.', 'Reload the page.');
 }

@@ -1,13 +1,16 @@
 import { X509Certificate } from 'node:crypto';
-import { createRequire } from 'node:module';
 import { SHARED_DOMAINS } from '../catalog/catalog.ts';
 import { invalid } from '../errors.ts';
 import { placeOf, type Slot } from '../inject/slots.ts';
 import { effectiveSlots } from '../inject/value-check.ts';
+import { onDemand } from '../on-demand.ts';
 import { hostPattern, isWildcard, matchesEndpoint } from '../policy/hosts.ts';
 import { PathPattern } from '../policy/path-pattern.ts';
 import { certificatesIn } from '../tls/roots.ts';
 import type { SecretSettings } from '../vault/model.ts';
+
+/** It is large, and few secrets have a wildcard. */
+const suffixList = onDemand<typeof import('tldts')>('tldts');
 
 /** A key bound to `*.github.io` would go to anyone who can make a page there. */
 export function checkHosts(hosts: readonly string[]): void {
@@ -18,8 +21,7 @@ export function checkHosts(hosts: readonly string[]): void {
     };
     if (pattern.host === '*' || pattern.port === '*') refuse('it must name its hosts and ports');
     if (!isWildcard(pattern)) continue;
-    // Loaded only now: the suffix list is large, and few secrets have a wildcard.
-    const { getDomain }: typeof import('tldts') = createRequire(import.meta.url)('tldts');
+    const { getDomain } = suffixList();
     const domain = pattern.host.slice(2);
     const owner = getDomain(domain, { allowPrivateDomains: true });
     // Asking about a name one level down also finds suffixes that are listed as wildcards.

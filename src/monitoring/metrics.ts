@@ -1,7 +1,9 @@
-import { AggregatorRegistry } from 'prom-client';
 import type { Category } from '../audit/categories.ts';
 import type { Counts } from '../audit/counters.ts';
 import type { Core } from '../core.ts';
+import { onDemand } from '../on-demand.ts';
+
+const promClient = onDemand<typeof import('prom-client')>('prom-client');
 
 /** Labels are the operator's names and the code's own words, never a host or a path. This bounds even those. */
 const MAX_SERIES = 2000;
@@ -46,7 +48,9 @@ export async function renderMetrics(core: Core, load: object): Promise<{ type: s
     gauge('process_resident_memory_bytes', 'Resident memory.', process.memoryUsage.rss()),
     { ...gauge('process_cpu_seconds_total', 'User and system CPU time.', (user + system) / 1e6), type: 'counter' },
   ];
-  const registry = AggregatorRegistry.aggregate([metrics.map((metric) => ({ ...metric, aggregator: 'sum' }))]);
+  const registry = promClient().AggregatorRegistry.aggregate([
+    metrics.map((metric) => ({ ...metric, aggregator: 'sum' })),
+  ]);
   return { type: registry.contentType, body: redactor.mask(await registry.metrics()) };
 }
 

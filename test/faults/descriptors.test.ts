@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { Client } from 'undici';
+import { expect, onTestFinished, test } from 'vitest';
 import { run, STANDIN, serve } from '../support/cli.ts';
 import { newKey, tempFolder } from '../support/fixtures.ts';
 import { Ordeal } from './ordeal.ts';
@@ -24,6 +25,33 @@ test('with no descriptor left, open tunnels are served and recorded, and all els
   await allowDescriptors(ordeal, 1024);
   await Promise.all(waiting);
   await ordeal.expectUnharmed();
+});
+
+test('what is first asked for while no descriptor is free works once there is one', async () => {
+  const ordeal = await Ordeal.begin({ under: ['prlimit', '--nofile=1024'] });
+  const { ONECLI_API_KEY } = (await ordeal.operator.admin('onecli.enable')).env;
+  const { STANDIN_URL, STANDIN_TOKEN } = ordeal.remote;
+  const kept = new Client(STANDIN_URL);
+  onTestFinished(() => kept.destroy());
+  const statusOf = async (path, input, token = STANDIN_TOKEN) => {
+    const headers = { authorization: `Bearer ${token}` };
+    const reply = await kept.request({ path, headers, method: input ? 'POST' : 'GET', body: JSON.stringify(input) });
+    await reply.body.dump();
+    return reply.statusCode;
+  };
+  const tryAll = async () => [
+    await statusOf('/metrics'),
+    await statusOf('/openapi.json'),
+    await statusOf('/v1/agents', undefined, ONECLI_API_KEY),
+    await statusOf('/admin/oauth.finish', { ticket: 'none', query: '' }),
+    await statusOf('/admin/secret.connect', { name: 'wide', hosts: ['*.github.io'] }),
+  ];
+  expect(await statusOf('/health')).toBe(200);
+
+  await allowDescriptors(ordeal, 3);
+  expect(await tryAll()).toEqual([500, 200, 200, 422, 500]);
+  await allowDescriptors(ordeal, 1024);
+  expect(await tryAll()).toEqual([200, 200, 200, 422, 400]);
 });
 
 test("a soft limit of 256, as in macOS's terminals, is no obstacle", async () => {

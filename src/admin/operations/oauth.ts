@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { ownUrlSchema } from '../../credentials/guarded-fetch.ts';
+import { beginSignIn, finishSignIn } from '../oauth-sign-in.ts';
 import { operation } from '../operation.ts';
 import { SECRET_OPERATIONS } from './secrets.ts';
-
-const signIn = () => import('../oauth-sign-in.ts');
 
 const begun = z.strictObject({
   /** As JSON. It can be left out where the issuer registers clients, or the secret names one. */
@@ -25,21 +24,18 @@ export const OAUTH_OPERATIONS = {
       discover: ownUrlSchema.optional(),
     }),
     verbatim: true,
-    run: async ({ secret, ...rest }, context) =>
-      (await signIn()).beginSignIn({ operation: 'secret.connect', input: secret }, rest, context),
+    run: ({ secret, ...rest }, context) => beginSignIn({ operation: 'secret.connect', input: secret }, rest, context),
   }),
 
   'oauth.rotate': operation({
     input: begun.extend({ secret: SECRET_OPERATIONS['secret.rotate'].input.omit({ value: true }) }),
     verbatim: true,
-    run: async ({ secret, ...rest }, context) =>
-      (await signIn()).beginSignIn({ operation: 'secret.rotate', input: secret }, rest, context),
+    run: ({ secret, ...rest }, context) => beginSignIn({ operation: 'secret.rotate', input: secret }, rest, context),
   }),
 
   /** With the query that the issuer sent the browser back with. */
   'oauth.finish': operation({
     input: z.strictObject({ ticket: z.string(), query: z.string() }),
-    run: async ({ ticket, query }, context) =>
-      (await signIn()).finishSignIn(ticket, new URLSearchParams(query), context),
+    run: ({ ticket, query }, context) => finishSignIn(ticket, new URLSearchParams(query), context),
   }),
 };

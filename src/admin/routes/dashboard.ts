@@ -4,6 +4,7 @@ import { StandinError } from '../../errors.ts';
 import { digestOf } from '../../vault/tokens.ts';
 import { bearerDigest, holderOf } from '../bearer.ts';
 import { dashboardAsset, dashboardPage, PAGE_HEADERS } from '../dashboard-files.ts';
+import { openApiDocument } from '../openapi.ts';
 import { requireOwnOrigin } from '../own-origin.ts';
 import type { Admin } from '../rights.ts';
 import { type AdminParts, jsonReply, type Reply, type Route, type RouteGroup, type Visit } from '../route.ts';
@@ -71,8 +72,7 @@ const backToPage = ({ query }: Visit): Reply => ({
   headers: { ...PAGE_HEADERS, Location: `../#/oauth?${query}` },
 });
 
-const openApi = async (): Promise<Reply> =>
-  jsonReply({ status: 200, json: JSON.stringify((await import('../openapi.ts')).openApiDocument()) });
+const openApi = (): Reply => jsonReply({ status: 200, json: JSON.stringify(openApiDocument()) });
 
 export const dashboardRoutes: RouteGroup = (parts) => {
   const open = (method: Route['method'], path: string, handle: Route['handle']): Route => ({

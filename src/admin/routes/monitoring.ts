@@ -1,3 +1,4 @@
+import { renderMetrics } from '../../monitoring/metrics.ts';
 import { jsonReply, type Reply, type RouteGroup } from '../route.ts';
 
 const state = (status: number, word: string, more?: object): Reply => ({
@@ -26,7 +27,6 @@ export const monitoringRoutes: RouteGroup = ({ core, serving }) => ({
       method: 'GET',
       path: '/metrics',
       async handle() {
-        const { renderMetrics } = await import('../../monitoring/metrics.ts');
         return { status: 200, ...(await renderMetrics(core, serving.proxy.load())) };
       },
     },

@@ -1,4 +1,5 @@
 import { StandinError } from '../../errors.ts';
+import { answer } from '../../onecli/api/answer.ts';
 import { currentKey } from '../../onecli/settings.ts';
 import { VERSION } from '../../version.ts';
 import { bearerDigest } from '../bearer.ts';
@@ -38,7 +39,6 @@ export const onecliRoutes: RouteGroup = ({ core: { vault }, log }) => {
       access(visit.request);
       return value;
     };
-    const { answer } = await import('../../onecli/api/answer.ts');
     return stillHeld(await answer({ ...visit, json: () => visit.json().then(stillHeld) }, log));
   };
 
