@@ -64,7 +64,8 @@ function callRemote(env: NodeJS.ProcessEnv, name: string, input: unknown): Promi
 
 async function post(base: URL, token: string, name: string, input: unknown): Promise<Answer> {
   const { request, Agent } = await (base.protocol === 'https:' ? import('node:https') : import('node:http'));
-  const url = new URL(`${base.pathname.replace(/\/$/, '')}/admin/${name}`, base);
+  // Not relative to the base: a path that starts with two slashes would name another host.
+  const url = new URL(`${base.origin}${base.pathname.replace(/\/+$/, '')}/admin/${name}`);
   const headers = { Authorization: `Bearer ${token}`, 'Content-Type': 'application/json' };
   try {
     // An agent of its own, because Node's global one can follow proxy variables, and this body can hold a key.

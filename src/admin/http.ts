@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { StandinError } from '../errors.ts';
-import { readJson } from './json-body.ts';
+import { readJsonBody } from './json-body.ts';
 import { failure, UNKNOWN_OPERATION } from './perform.ts';
 import { type Admin, whyNotAt } from './rights.ts';
 import { type AdminParts, jsonReply, type Reply, type Route, type RouteGroup } from './route.ts';
@@ -51,7 +51,7 @@ export function createAdminServer(parts: AdminParts, groups = GROUPS): Server {
       rest: path.slice(route.path.replace(/\*$/, '').length),
       query: new URLSearchParams(request.url?.slice(path.length)),
       async json() {
-        const body = await readJson(request, access === 'anyone' ? MAX_STRANGER_BODY_BYTES : MAX_BODY_BYTES);
+        const body = await readJsonBody(request, access === 'anyone' ? MAX_STRANGER_BODY_BYTES : MAX_BODY_BYTES);
         // A body that is sent slowly could outlast its token or session.
         if (admin && !anyAdmin(request)) throw UNAUTHORIZED;
         return body;

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { invalid, StandinError } from '../errors.ts';
 
-export async function readJson(request: IncomingMessage, maxBytes: number): Promise<unknown> {
+export async function readJsonBody(request: IncomingMessage, maxBytes: number): Promise<unknown> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of request as AsyncIterable<Buffer>) {
@@ -11,9 +11,9 @@ export async function readJson(request: IncomingMessage, maxBytes: number): Prom
   if (size > maxBytes)
     throw new StandinError(413, 'body_too_large', `The body is over ${maxBytes} bytes.`, 'Send less.');
   try {
-    return size === 0 ? {} : JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
+    return size === 0 ? {} : JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)));
   } catch {
     // The parser's own message quotes the body, which may hold a key.
-    throw invalid('invalid_json', 'The body is not valid JSON.', 'Send one JSON object.');
+    throw invalid('invalid_json', 'The body is not valid JSON in UTF-8.', 'Send one JSON object.');
   }
 }

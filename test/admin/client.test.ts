@@ -36,3 +36,17 @@ test('a server that is not Standin is reported as such', async () => {
     code: 'unexpected_reply',
   });
 });
+
+test('extra slashes in STANDIN_URL change neither the host nor the operation', async () => {
+  const { adminUrl, token } = await startStandin();
+  expect(await status({ STANDIN_URL: `${adminUrl}//`, STANDIN_TOKEN: token })).toMatchObject({ running: true });
+});
+
+test('a value that is not UTF-8 is refused, and not stored with other characters', async () => {
+  const { admin, adminUrl, token } = await startStandin();
+  const body = Buffer.from(JSON.stringify({ name: 'acme', hosts: ['acme.test'], value: 'pass-w\xf6rd-1' }), 'latin1');
+  const headers = { authorization: `Bearer ${token}` };
+  const reply = await fetch(`${adminUrl}/admin/secret.connect`, { method: 'POST', headers, body });
+  expect(await reply.json()).toMatchObject({ error: { code: 'invalid_json' } });
+  expect((await admin('secret.list')).secrets).toEqual([]);
+});
