@@ -8,7 +8,7 @@ import { checkSlotValue } from '../inject/value-check.ts';
 import { Plaintext } from '../redact/plaintext.ts';
 import { credentialOf } from '../vault/credential-of.ts';
 import { currentVersion, type Secret, type SecretVersion } from '../vault/model.ts';
-import type { Context } from './operation.ts';
+import { type Context, requireLocal } from './operation.ts';
 
 /** What an operator gave for a secret, checked, and what came of trying it. */
 export interface Offered {
@@ -19,10 +19,9 @@ export interface Offered {
 }
 
 /** An admin token that leaks must not become a way to read this machine's files or run its programs. */
-export function requireLocal(secret: Secret, { actor }: Context): void {
-  if (!kindOf(secret.source)?.localOnly || actor === 'local') return;
-  const message = `A secret of kind ${secret.source?.kind} can be set only on the machine that Standin runs on.`;
-  throw new StandinError(403, 'local_only', message, 'Run the command there, without STANDIN_URL.');
+export function requireLocalSource({ source }: Secret, context: Context): void {
+  if (kindOf(source)?.localOnly)
+    requireLocal(context, `A secret of kind ${source?.kind} can be set only on the machine that Standin runs on.`);
 }
 
 export function checkOffered(secret: Secret, value: Plaintext | undefined, { core }: Context): Offered {

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { Core, Proposal } from '../core.ts';
 import { StandinError } from '../errors.ts';
 import type { Limits } from '../proxy/limits.ts';
@@ -41,6 +41,14 @@ export interface Operation<Input extends z.ZodType = z.ZodType, Output = unknown
 export const operation = <Input extends z.ZodType, Output>(
   definition: Operation<Input, Output>,
 ): Operation<Input, Output> => definition;
+
+export const noInput = z.strictObject({});
+
+/** For what no token may do, since a token can leak. `message` says what that is. */
+export function requireLocal({ actor }: Context, message: string): void {
+  if (actor !== 'local')
+    throw new StandinError(403, 'local_only', message, 'Run the command there, without STANDIN_URL.');
+}
 
 export function find<Item>(items: ReadonlyMap<string, Item>, kind: string, name: string): Item {
   const item = items.get(name);

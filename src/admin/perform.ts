@@ -13,6 +13,7 @@ import { LAUNCH_OPERATIONS } from './operations/launch.ts';
 import { LOCAL_WORK_OPERATIONS } from './operations/local-work.ts';
 import { OAUTH_OPERATIONS } from './operations/oauth.ts';
 import { ONECLI_OPERATIONS } from './operations/onecli.ts';
+import { ONECLI_RULE_OPERATIONS } from './operations/onecli-rules.ts';
 import { PACKAGE_OPERATIONS } from './operations/packages.ts';
 import { POLICY_OPERATIONS } from './operations/policies.ts';
 import { POLICY_TOOL_OPERATIONS } from './operations/policy-tools.ts';
@@ -29,6 +30,7 @@ const OPERATIONS = {
   ...APPROVAL_OPERATIONS,
   ...PACKAGE_OPERATIONS,
   ...ONECLI_OPERATIONS,
+  ...ONECLI_RULE_OPERATIONS,
   ...DASHBOARD_OPERATIONS,
   ...CATALOG_OPERATIONS,
   ...AUDIT_OPERATIONS,

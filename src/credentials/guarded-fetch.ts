@@ -13,7 +13,7 @@ export interface FetchInit {
   readonly signal?: AbortSignal | undefined;
 }
 
-/** Shaped like `fetch`, for the libraries that take one. It follows no redirect and reads the reply whole. */
+/** Shaped like `fetch`, but it follows no redirect and reads the reply whole. */
 export type GuardedFetch = (url: string | URL, init?: FetchInit) => Promise<Response>;
 
 export interface Terms {

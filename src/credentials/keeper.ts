@@ -5,6 +5,7 @@ import type { Dialer } from '../proxy/upstream/dialer.ts';
 import type { Plaintext } from '../redact/plaintext.ts';
 import { type Change, currentVersion, type Secret, type SecretVersion } from '../vault/model.ts';
 import { guardedFetch } from './guarded-fetch.ts';
+import { Holding } from './holding.ts';
 import { storedKept, storedToken, withKept, withToken } from './kept.ts';
 import { isRejection, type Obtained, type SourceKind } from './kind.ts';
 import { kindOf } from './kinds.ts';
@@ -18,45 +19,10 @@ export interface KeeperParts extends SuccessorParts {
   changed(): void;
 }
 
-const RENEW_AHEAD_MS = 5 * 60_000;
 /** After a failure the issuer is left alone for this long, however many requests come. */
 const PAUSE_MS = 2000;
-/** A token that the API rejects is replaced early, but an agent that provokes 401s must not set the pace. */
-const DOUBT_AFTER_MS = 30_000;
 /** Values that were replaced may still be valid, and so are still scrubbed. */
 const REMEMBERED = 16;
-
-class Holding implements Lease {
-  value: Plaintext | undefined;
-  expiresAt = 0;
-  renewAt = 0;
-  obtainedAt = 0;
-  failure: Refusal | undefined;
-  failedAt = 0;
-  renewal: Promise<Refusal | undefined> | undefined;
-
-  constructor(
-    readonly identity: string,
-    readonly renew: () => Promise<Refusal | undefined>,
-  ) {}
-
-  take({ value, expiresAt }: Obtained): void {
-    const now = Date.now();
-    this.value = value;
-    this.obtainedAt = now;
-    this.expiresAt = expiresAt;
-    this.renewAt = expiresAt - Math.min(RENEW_AHEAD_MS, (expiresAt - now) / 5);
-    this.failure = undefined;
-  }
-
-  has({ value, expiresAt }: Obtained): boolean {
-    return this.expiresAt === expiresAt && this.value?.equals(value) === true;
-  }
-
-  doubt(): void {
-    if (Date.now() - this.obtainedAt > DOUBT_AFTER_MS) this.renewAt = 0;
-  }
-}
 
 /** Holds the values that come from issuers and outside stores, and renews each ahead of expiry, one renewal at a time. */
 export class Keeper {

@@ -12,7 +12,7 @@ export interface Field {
   readonly end: number;
 }
 
-const formDecode = (text: ByteString): ByteString =>
+export const formDecode = (text: ByteString): ByteString =>
   /[%+]/.test(text) ? percentDecode(text.replaceAll('+', ' ')) : text;
 
 /** `wanted` is in lower case, and matches a name in any. */

@@ -48,7 +48,7 @@ export function planInjection(request: AgentRequest, credentials: readonly Crede
     if (step && 'kind' in step) return step;
     if (step) edits.push(step);
   }
-  const isTrace = request.methods.includes('TRACE') || request.methods.includes('TRACK');
+  const isTrace = echoesRequest(request);
   if (!carriesCredential && !isTrace && !PRESIGNED.test(request.query ?? '')) {
     const step = addUnasked(candidates);
     if (step && 'kind' in step) return step;
@@ -60,6 +60,9 @@ export function planInjection(request: AgentRequest, credentials: readonly Crede
   const contested = offers.length > 1 ? contestedSpot(edits, offers) : undefined;
   return contested ? refuse(duplicateSlot(contested)) : { kind: 'inject', edits };
 }
+
+export const echoesRequest = ({ methods }: AgentRequest): boolean =>
+  methods.includes('TRACE') || methods.includes('TRACK');
 
 export const isMeant = ({ credential, scope }: Candidate, placeholder: Placeholder): boolean =>
   scope !== 'outside' &&
@@ -163,7 +166,7 @@ function contestedSpot(edits: readonly Edit[], offers: readonly Offer[]): string
   return undefined;
 }
 
-const refuse = (refusal: Refusal): Plan => ({ kind: 'refuse', refusal });
+export const refuse = (refusal: Refusal): Plan => ({ kind: 'refuse', refusal });
 
 const describe = (place: string): string => place.replace(':', ' ');
 

@@ -1,4 +1,4 @@
-import type { Action } from '../policy/decide.ts';
+import type { Action } from '../policy/compiled-rule.ts';
 import type { ByteString } from '../redact/plaintext.ts';
 
 /** Names and values in turn, in the order and letter case they were sent in. */

@@ -1,5 +1,6 @@
 import { newAgent, withGrant, withImplied } from '../admin/grants.ts';
 import { byName } from '../admin/operation.ts';
+import { StandinError } from '../errors.ts';
 import { type Agent, liveGrants, type State } from '../vault/model.ts';
 import { typeOf } from './secrets.ts';
 import type { Terms } from './settings.ts';
@@ -62,4 +63,11 @@ export function agentOn(terms: Terms, name: string, state: State): Agent {
 export function childOf(parent: Agent, name: string): Agent {
   const { tokenSeed, createdAt } = newAgent(name);
   return { ...parent, name, tokenSeed, createdAt };
+}
+
+export function findServed(state: State, name: string): Agent {
+  const agent = state.agent.get(name);
+  if (isServed(agent)) return agent;
+  const message = `No agent "${name}" was announced through OneCLI's routes.`;
+  throw new StandinError(404, 'agent_not_found', message, 'See them with: standin onecli status');
 }

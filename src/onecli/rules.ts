@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { invalid } from '../errors.ts';
+import { invalid, StandinError } from '../errors.ts';
 import { methodSchema, nameSchema, type Rule } from '../policy/schema.ts';
 import type { Change, State } from '../vault/model.ts';
 import { hostOf, pathOf } from './patterns.ts';
@@ -58,6 +58,12 @@ const SETTING = 'onecli.rules';
 
 export const rulesIn = ({ setting }: State): readonly RuleRow[] =>
   (setting.get(SETTING)?.value as RuleRow[] | undefined) ?? [];
+
+export function findRule(state: State, id: string): RuleRow {
+  const row = rulesIn(state).find((own) => own.id === id);
+  if (row) return row;
+  throw new StandinError(404, 'rule_not_found', 'There is no rule with that id.', 'See them with: onecli rules list');
+}
 
 export function storeRules(value: readonly RuleRow[]): Change {
   if (value.length > MAX_RULES)

@@ -4,8 +4,6 @@ import type { McpMessage } from './mcp.ts';
 import type { PathPattern } from './path-pattern.ts';
 import type { HostRules } from './rule-book.ts';
 
-export type { Action };
-
 /** An agent's policy, narrowed to one host and port. */
 export interface HostPolicy extends HostRules {
   readonly port: number;

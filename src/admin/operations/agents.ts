@@ -5,7 +5,7 @@ import { hostSchema, nameSchema, ruleSchema } from '../../policy/schema.ts';
 import { type Agent, liveGrants, type State } from '../../vault/model.ts';
 import { newTokenSeed } from '../../vault/tokens.ts';
 import { newAgent, withGrant, withoutGrant } from '../grants.ts';
-import { byName, type Context, find, operation } from '../operation.ts';
+import { byName, type Context, find, noInput, operation } from '../operation.ts';
 import { allPolicies } from './policies.ts';
 
 const named = z.strictObject({ agent: nameSchema });
@@ -197,7 +197,7 @@ export const AGENT_OPERATIONS = {
   }),
 
   'agent.list': operation({
-    input: z.strictObject({}),
+    input: noInput,
     run: (_, { core }) => ({ agents: byName(core.vault.state.agent.values()).map(describe) }),
   }),
 };

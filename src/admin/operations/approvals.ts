@@ -14,14 +14,13 @@ import { endChange } from '../../audit/admin-change.ts';
 import { ownUrlSchema } from '../../credentials/guarded-fetch.ts';
 import { messageOf, StandinError } from '../../errors.ts';
 import { Plaintext } from '../../redact/plaintext.ts';
-import { type Context, operation } from '../operation.ts';
+import { type Context, noInput, operation } from '../operation.ts';
 import { readCa } from '../secret-checks.ts';
 
 const MAX_WAIT_SECONDS = 30;
 const UNKNOWN: Standing = { state: 'unknown' };
 
 const idSchema = z.string().min(1).max(128);
-const nothing = z.strictObject({});
 
 const keySchema = z
   .string()
@@ -99,6 +98,19 @@ export const APPROVAL_OPERATIONS = {
     }),
   }),
 
+  /** For asking each second: how many wait, with the previews of only the oldest. */
+  'approval.queue': operation({
+    input: z.strictObject({ previews: z.int().min(0).max(100).default(0) }),
+    async run({ previews }, { serving }) {
+      const all = (await serving?.proxy.approvals.pending(new Set(), 0)) ?? [];
+      return {
+        waiting: all.length,
+        agents: [...new Set(all.map(({ agent }) => agent))],
+        oldest: all.slice(0, previews),
+      };
+    },
+  }),
+
   'approval.show': operation({
     input: z.strictObject({ id: idSchema }),
     run: ({ id }, context) => findPending(id, context),
@@ -135,12 +147,12 @@ export const APPROVAL_OPERATIONS = {
   }),
 
   'approval.webhook.show': operation({
-    input: nothing,
+    input: noInput,
     run: (_, { core }) => describe(storedWebhook(core.vault, core.redactor)),
   }),
 
   'approval.webhook.test': operation({
-    input: nothing,
+    input: noInput,
     async run(_, context) {
       const { core } = context;
       const webhook = requireWebhook(context);
@@ -156,7 +168,7 @@ export const APPROVAL_OPERATIONS = {
   }),
 
   'approval.webhook.remove': operation({
-    input: nothing,
+    input: noInput,
     async run(_, context) {
       await context.change(() => ({
         target: originOf(requireWebhook(context)),

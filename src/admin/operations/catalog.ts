@@ -3,7 +3,7 @@ import { allServices, SERVICES } from '../../catalog/catalog.ts';
 import { serviceSchema } from '../../catalog/schema.ts';
 import { invalid } from '../../errors.ts';
 import { nameSchema } from '../../policy/schema.ts';
-import { find, operation } from '../operation.ts';
+import { find, noInput, operation } from '../operation.ts';
 import { checkHosts } from '../secret-checks.ts';
 import { variableSchema } from '../secret-settings.ts';
 
@@ -16,7 +16,7 @@ const ownServiceSchema = serviceSchema
 
 export const CATALOG_OPERATIONS = {
   'catalog.list': operation({
-    input: z.strictObject({}),
+    input: noInput,
     run: (_, { core }) => ({ services: allServices(core.vault.state) }),
   }),
 

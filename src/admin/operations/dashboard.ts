@@ -1,14 +1,9 @@
 import { z } from 'zod';
 import { ownUrlSchema } from '../../credentials/guarded-fetch.ts';
 import { StandinError } from '../../errors.ts';
-import { nameSchema } from '../../policy/schema.ts';
-import { readPolicy, writePolicy } from '../../policy-tools/policy-text.ts';
-import { find, operation } from '../operation.ts';
+import { noInput, operation, requireLocal } from '../operation.ts';
 import { dashboardUrlOf, URL_SETTING } from '../own-origin.ts';
 import { addPass, livePasses, storePasses } from '../sessions.ts';
-import { allPolicies } from './policies.ts';
-
-const nothing = z.strictObject({});
 
 const originSchema = ownUrlSchema
   .refine((text) => URL.parse(text)?.href === `${URL.parse(text)?.origin}/`, 'must have no path or query')
@@ -17,7 +12,7 @@ const originSchema = ownUrlSchema
 export const DASHBOARD_OPERATIONS = {
   /** The code goes in the link's fragment, which a browser sends to no server or log. */
   'dashboard.link': operation({
-    input: nothing,
+    input: noInput,
     verbatim: true,
     async run(_, { core, serving, admin, change }) {
       if (!serving || !admin)
@@ -30,12 +25,9 @@ export const DASHBOARD_OPERATIONS = {
   /** Links lead there from now on. So no token may set it, or its holder would collect sessions after losing it. */
   'dashboard.set-url': operation({
     input: z.strictObject({ url: originSchema.nullable() }),
-    async run({ url }, { actor, change }) {
-      if (actor !== 'local') {
-        const message = "The dashboard's address is set on the machine that holds the vault.";
-        throw new StandinError(403, 'local_only', message, 'Run the command there, without STANDIN_URL.');
-      }
-      await change(() => ({
+    async run({ url }, context) {
+      requireLocal(context, "The dashboard's address is set on the machine that holds the vault.");
+      await context.change(() => ({
         target: url ?? 'none',
         changes: [
           url ? { kind: 'setting', put: { name: URL_SETTING, value: url } } : { kind: 'setting', remove: URL_SETTING },
@@ -46,7 +38,7 @@ export const DASHBOARD_OPERATIONS = {
   }),
 
   'dashboard.end-sessions': operation({
-    input: nothing,
+    input: noInput,
     async run(_, { change }) {
       const { ended } = await change((state) => {
         const ended = livePasses(state).length;
@@ -54,33 +46,5 @@ export const DASHBOARD_OPERATIONS = {
       });
       return { ended };
     },
-  }),
-
-  /** For asking each second: how many wait, with the previews of only the oldest. */
-  'approval.queue': operation({
-    input: z.strictObject({ previews: z.int().min(0).max(100).default(0) }),
-    async run({ previews }, { serving }) {
-      const all = (await serving?.proxy.approvals.pending(new Set(), 0)) ?? [];
-      return {
-        waiting: all.length,
-        agents: [...new Set(all.map(({ agent }) => agent))],
-        oldest: all.slice(0, previews),
-      };
-    },
-  }),
-
-  /** A policy as YAML. If `masked`, applying the text would turn a part of a rule into wildcards. */
-  'policy.text': operation({
-    input: z.strictObject({ name: nameSchema }),
-    async run({ name }, { core }) {
-      const text = await writePolicy(find(allPolicies(core.vault.state), 'policy', name));
-      return { text, masked: core.redactor.mask(text) !== text };
-    },
-  }),
-
-  /** Reads a draft as `policy.apply` would, and stores nothing. */
-  'policy.check': operation({
-    input: z.strictObject({ draft: z.string() }),
-    run: async ({ draft }) => ({ name: (await readPolicy(draft)).name }),
   }),
 };

@@ -4,16 +4,14 @@ import { nameSchema } from '../../policy/schema.ts';
 import { caWarning, expiryOf } from '../../tls/expiry.ts';
 import { newTokenSeed } from '../../vault/tokens.ts';
 import { VERSION } from '../../version.ts';
-import { byName, find, operation, type Serving } from '../operation.ts';
+import { byName, find, noInput, operation, type Serving } from '../operation.ts';
 import { secretWarnings } from '../secret-health.ts';
-
-const nothing = z.strictObject({});
 
 const factsOf = ({ proxy: _, ...facts }: Serving) => facts;
 
 export const INSTALLATION_OPERATIONS = {
   status: operation({
-    input: nothing,
+    input: noInput,
     run: async (_, { core, serving }) => ({
       running: serving !== undefined,
       ...(serving && factsOf(serving)),
@@ -28,7 +26,7 @@ export const INSTALLATION_OPERATIONS = {
     }),
   }),
 
-  'ca.show': operation({ input: nothing, verbatim: true, run: (_, { core }) => ({ certificate: core.caCertificate }) }),
+  'ca.show': operation({ input: noInput, verbatim: true, run: (_, { core }) => ({ certificate: core.caCertificate }) }),
 
   /** Masks the start of a stream, in base64, and says how many bytes that was. The caller sends the rest again. */
   redact: operation({
@@ -81,7 +79,7 @@ export const INSTALLATION_OPERATIONS = {
   }),
 
   'admin.list': operation({
-    input: nothing,
+    input: noInput,
     run: (_, { core }) => ({
       tokens: byName(core.vault.state.adminToken.values()).map(({ name, readOnly = false, createdAt }) => ({
         name,

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { DEFAULT_PROXY, urlOf } from '../../addresses.ts';
 import { kindOf } from '../../credentials/kinds.ts';
-import { DEFAULT_SLOTS } from '../../inject/slots.ts';
+import { effectiveSlots } from '../../inject/value-check.ts';
 import type { GitLogin } from '../../launch/client-settings.ts';
 import type { AgentAccess } from '../../launch/environment.ts';
 import type { Screening } from '../../launch/inherited.ts';
@@ -28,7 +28,7 @@ const secretsOf = (agent: Agent, state: State): Secret[] =>
 function gitLoginsOf(secrets: readonly Secret[]): GitLogin[] {
   const logins = secrets.flatMap(({ slots, overrides, hosts, source }) => {
     if (kindOf(source)?.signer) return [];
-    const all = [...(slots.length > 0 ? slots : DEFAULT_SLOTS), ...overrides.flatMap((own) => own.slots ?? [])];
+    const all = [...effectiveSlots({ slots, overrides }), ...overrides.flatMap((own) => own.slots ?? [])];
     const slot = all.find((own) => own.type === 'basic');
     if (!slot) return [];
     const login =

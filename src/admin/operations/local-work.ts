@@ -1,14 +1,9 @@
 import { z } from 'zod';
 import { endChange } from '../../audit/admin-change.ts';
-import { StandinError } from '../../errors.ts';
-import { operation } from '../operation.ts';
+import { operation, requireLocal } from '../operation.ts';
 
 /** Or an admin token could write records of work that was never done, and change the outcomes of others. */
-function requireLocal(actor: string): void {
-  if (actor === 'local') return;
-  const message = 'Only a command on the machine that holds the vault may do this.';
-  throw new StandinError(403, 'local_only', message, 'Run the command there, without STANDIN_URL.');
-}
+const ONLY_HERE = 'Only a command on the machine that holds the vault may do this.';
 
 /**
  * Work that needs the master key is done by the command itself, so that no token can ask for it. These operations
@@ -17,18 +12,18 @@ function requireLocal(actor: string): void {
 export const LOCAL_WORK_OPERATIONS = {
   'local.begin': operation({
     input: z.strictObject({ action: z.enum(['backup.create', 'key.rotate']), target: z.string() }),
-    async run(work, { core, actor }) {
-      requireLocal(actor);
-      return { id: await core.record({ kind: 'admin', actor, ...work }) };
+    async run(work, context) {
+      requireLocal(context, ONLY_HERE);
+      return { id: await context.core.record({ kind: 'admin', actor: context.actor, ...work }) };
     },
   }),
 
   'local.end': operation({
     input: z.strictObject({ id: z.int(), failure: z.string().optional() }),
-    run({ id, failure }, { core, actor }) {
-      requireLocal(actor);
-      endChange(core.audit, id, failure);
-      core.audit.flush();
+    run({ id, failure }, context) {
+      requireLocal(context, ONLY_HERE);
+      endChange(context.core.audit, id, failure);
+      context.core.audit.flush();
       return {};
     },
   }),

@@ -1,30 +1,26 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { DEFAULT_ADMIN, urlOf } from '../../addresses.ts';
-import { StandinError } from '../../errors.ts';
 import {
   agentOn,
   assignedTo,
   childOf,
-  isServed,
+  findServed,
   servedAgents,
   termsOf,
   withAssigned,
   withSecretMode,
 } from '../../onecli/agents.ts';
-import { unmappable } from '../../onecli/patterns.ts';
 import { proxyForContainers } from '../../onecli/reach.ts';
-import { guardsFor, type RuleRow, ruleFieldsSchema, ruleRow, rulesIn, storeRules } from '../../onecli/rules.ts';
+import { guardsFor, rulesIn, storeRules } from '../../onecli/rules.ts';
 import { currentKey, settingsIn, storeSettings, type Terms } from '../../onecli/settings.ts';
 import { nameSchema } from '../../policy/schema.ts';
-import { shellQuote } from '../../shell.ts';
-import type { Agent, Change, State } from '../../vault/model.ts';
+import type { Agent, Change } from '../../vault/model.ts';
 import { newTokenSeed } from '../../vault/tokens.ts';
-import { type Context, find, operation } from '../operation.ts';
+import { type Context, find, noInput, operation } from '../operation.ts';
 import { titleSchema } from '../secret-settings.ts';
 import { allPolicies } from './policies.ts';
 
-const nothing = z.strictObject({});
 const secretMode = z.enum(['all', 'selective']).optional();
 const foreignMode = z.enum(['replace', 'refuse']).optional();
 
@@ -51,40 +47,6 @@ function describe({ core: { vault }, serving }: Context) {
 }
 
 export type OnecliView = ReturnType<typeof describe>;
-
-export function findServed(state: State, name: string): Agent {
-  const agent = state.agent.get(name);
-  if (isServed(agent)) return agent;
-  const message = `No agent "${name}" was announced through OneCLI's routes.`;
-  throw new StandinError(404, 'agent_not_found', message, 'See them with: standin onecli status');
-}
-
-export function findRule(state: State, id: string): RuleRow {
-  const row = rulesIn(state).find((own) => own.id === id);
-  if (row) return row;
-  throw new StandinError(404, 'rule_not_found', 'There is no rule with that id.', 'See them with: onecli rules list');
-}
-
-/** The list and the guards that enforce it change together. */
-function replaceRules(state: State, rows: readonly RuleRow[]): Change[] {
-  const agents = servedAgents(state).flatMap((agent) => {
-    const guards = guardsFor(agent.name, rows);
-    return JSON.stringify(guards) === JSON.stringify(agent.guards ?? []) ? [] : putAgent({ ...agent, guards });
-  });
-  return [storeRules(rows), ...agents];
-}
-
-/** Under a policy that allows every host, an `allow` holds as it is. Past any other, it is for the operator to say. */
-function refuseOpening({ action, enabled, agentId, hostPattern }: RuleRow, state: State): void {
-  if (action !== 'allow' || !enabled) return;
-  const holders = agentId ? [findServed(state, agentId)] : [settingsIn(state), ...servedAgents(state)];
-  const closed = holders.find(({ policy }) => allPolicies(state).get(policy)?.default !== 'allow');
-  if (!closed) return;
-  throw unmappable(
-    `A OneCLI rule cannot allow what policy "${closed.policy}" does not.`,
-    `Run: standin agent allow ${agentId ?? 'AGENT'} ${shellQuote(hostPattern)}`,
-  );
-}
 
 export const ONECLI_OPERATIONS = {
   /** What is not given stays as it was. Agents that exist are tightened too, and move from the former policy to the new. */
@@ -130,7 +92,7 @@ export const ONECLI_OPERATIONS = {
   }),
 
   'onecli.disable': operation({
-    input: nothing,
+    input: noInput,
     async run(_, context) {
       await context.change((state) => {
         const { key, ...terms } = settingsIn(state);
@@ -140,7 +102,7 @@ export const ONECLI_OPERATIONS = {
     },
   }),
 
-  'onecli.status': operation({ input: nothing, run: (_, context) => describe(context) }),
+  'onecli.status': operation({ input: noInput, run: (_, context) => describe(context) }),
 
   /** An agent that the operator made beforehand keeps its own policy and grants, and comes under the rules. */
   'onecli.agent.add': operation({
@@ -195,44 +157,6 @@ export const ONECLI_OPERATIONS = {
         return { target: `${name} ${JSON.stringify(given)}`, changes: [putAgent(agent)] };
       });
       return describe(context);
-    },
-  }),
-
-  /** With an id, the fields given replace that rule's. */
-  'onecli.rule.put': operation({
-    input: z.union([
-      z.strictObject({ id: z.string(), patch: ruleFieldsSchema.partial() }),
-      z.strictObject({ rule: ruleFieldsSchema }),
-    ]),
-    async run(input, context) {
-      const { row } = await context.change((state) => {
-        const rows = rulesIn(state);
-        const old = 'id' in input ? findRule(state, input.id) : undefined;
-        const fields = 'rule' in input ? input.rule : ({ ...old, ...input.patch } as RuleRow);
-        const row = ruleRow(old?.id ?? randomUUID(), old?.createdAt ?? new Date().toISOString(), fields);
-        if (row.agentId) findServed(state, row.agentId);
-        refuseOpening(row, state);
-        const next = old ? rows.map((own) => (own === old ? row : own)) : [...rows, row];
-        return { row, target: JSON.stringify(row), changes: replaceRules(state, next) };
-      });
-      return row;
-    },
-  }),
-
-  'onecli.rule.remove': operation({
-    input: z.strictObject({ id: z.string() }),
-    async run({ id }, context) {
-      await context.change((state) => {
-        const row = findRule(state, id);
-        return {
-          target: JSON.stringify(row),
-          changes: replaceRules(
-            state,
-            rulesIn(state).filter((own) => own !== row),
-          ),
-        };
-      });
-      return { id };
     },
   }),
 };

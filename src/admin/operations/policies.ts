@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { BUILTIN_POLICIES } from '../../policy/builtin.ts';
 import { nameSchema, type Policy, policySchema } from '../../policy/schema.ts';
-import { readPolicy } from '../../policy-tools/policy-text.ts';
+import { readPolicy, writePolicy } from '../../policy-tools/policy-text.ts';
 import type { Change, State } from '../../vault/model.ts';
-import { byName, find, operation } from '../operation.ts';
+import { byName, find, noInput, operation } from '../operation.ts';
 
 /** One that was applied takes the place of a shipped one with its name. */
 export const allPolicies = (state: State): ReadonlyMap<string, Policy> =>
@@ -45,8 +45,23 @@ export const POLICY_OPERATIONS = {
     run: ({ name }, { core }) => ({ policy: find(allPolicies(core.vault.state), 'policy', name) }),
   }),
 
+  /** A policy as YAML. If `masked`, applying the text would turn a part of a rule into wildcards. */
+  'policy.text': operation({
+    input: z.strictObject({ name: nameSchema }),
+    async run({ name }, { core }) {
+      const text = await writePolicy(find(allPolicies(core.vault.state), 'policy', name));
+      return { text, masked: core.redactor.mask(text) !== text };
+    },
+  }),
+
+  /** Reads a draft as `policy.apply` would, and stores nothing. */
+  'policy.check': operation({
+    input: z.strictObject({ draft: z.string() }),
+    run: async ({ draft }) => ({ name: (await readPolicy(draft)).name }),
+  }),
+
   'policy.list': operation({
-    input: z.strictObject({}),
+    input: noInput,
     run: (_, { core: { vault } }) => ({
       policies: byName(allPolicies(vault.state).values()).map((policy) => describe(policy, vault.state)),
     }),

@@ -9,16 +9,16 @@ import {
   checkOffered,
   refuseCompromised,
   refuseUnreplaced,
-  requireLocal,
+  requireLocalSource,
   tryAtService,
   tryAtSource,
   withCompromised,
   withVersion,
 } from '../new-version.ts';
-import { type Context, find, operation } from '../operation.ts';
-import { widenings } from '../secret-checks.ts';
+import { type Context, find, noInput, operation } from '../operation.ts';
 import { applySettings, initialSettings, settingsInput } from '../secret-settings.ts';
 import { type SecretView, viewSecret, viewSecrets } from '../secret-view.ts';
+import { widenings } from '../widenings.ts';
 
 const valueSchema = z
   .string()
@@ -84,7 +84,7 @@ export const SECRET_OPERATIONS = {
         };
       };
       const empty = draft(context.core.vault.state);
-      requireLocal(empty, context);
+      requireLocalSource(empty, context);
       let offered = checkOffered(empty, value, context);
       if (check) offered = await tryAtSource(empty, offered, context);
       const { createdAgents } = await context.change((state) => {
@@ -109,7 +109,7 @@ export const SECRET_OPERATIONS = {
     input: named.extend({ value: valueSchema, compromised: z.boolean().default(false), check: checkSchema }),
     async run({ name, value, compromised, check }, context) {
       const tried = find(context.core.vault.state.secret, 'secret', name);
-      requireLocal(tried, context);
+      requireLocalSource(tried, context);
       let offered = checkOffered(tried, value, context);
       const leaving = (secret: Secret): Secret => (compromised ? withCompromised(secret, context) : secret);
       refuseCompromised(leaving(tried), offered, context);
@@ -163,7 +163,7 @@ export const SECRET_OPERATIONS = {
         const current = context.core.vault.valueAt(old, currentVersion(old));
         const wider = widenings(old, next);
         const replaced = (): Secret => {
-          requireLocal(next, context);
+          requireLocalSource(next, context);
           const offered = checkOffered(next, value, context);
           refuseCompromised(next, offered, context);
           return withVersion(next, offered, context);
@@ -174,7 +174,7 @@ export const SECRET_OPERATIONS = {
         if (!old.source) checkSlotValue(current, name, next);
         if (wider.length === 0) return next;
 
-        requireLocal(next, context);
+        requireLocalSource(next, context);
         const message = `This would widen "${name}" to ${wider.join(', ')}, which needs its current value again.`;
         if (!(value ?? new Plaintext('')).equals(current)) {
           if (!value) throw invalid('value_required', message, 'Give the value on standard input or at the prompt.');
@@ -213,7 +213,7 @@ export const SECRET_OPERATIONS = {
   'secret.show': operation({ input: named, run: ({ name }, { core }) => viewSecret(core, name) }),
 
   'secret.list': operation({
-    input: z.strictObject({}),
+    input: noInput,
     run: async (_, { core }) => ({ secrets: await viewSecrets(core) }),
   }),
 };

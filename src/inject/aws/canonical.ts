@@ -1,13 +1,12 @@
 import { percentDecode, percentEncode } from '../../redact/escapes.ts';
 import type { ByteString } from '../../redact/plaintext.ts';
+import { formDecode } from '../fields.ts';
 import { headerValues, type RawHeaders } from '../request.ts';
 
 export type Parameter = readonly [name: ByteString, value: ByteString];
 
 /** The services that take a path as an object's key, in which dots and doubled slashes mean nothing. */
 export const isS3 = (service: string): boolean => /^s3(express|-outposts|-object-lambda)?$/.test(service);
-
-const decode = (text: ByteString): ByteString => percentDecode(text.replaceAll('+', ' '));
 
 /** Decoded, with repeats and bare names such as `?uploads` kept. */
 export function parametersOf(query: ByteString | undefined): Parameter[] {
@@ -16,7 +15,9 @@ export function parametersOf(query: ByteString | undefined): Parameter[] {
     .filter((pair) => pair !== '')
     .map((pair) => {
       const equals = pair.indexOf('=');
-      return equals < 0 ? [decode(pair), ''] : [decode(pair.slice(0, equals)), decode(pair.slice(equals + 1))];
+      return equals < 0
+        ? [formDecode(pair), '']
+        : [formDecode(pair.slice(0, equals)), formDecode(pair.slice(equals + 1))];
     });
 }
 

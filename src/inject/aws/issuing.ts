@@ -3,7 +3,7 @@ import { type AgentRequest, headerValues } from '../request.ts';
 import { isS3, type Parameter } from './canonical.ts';
 
 /** Calls whose reply is a credential, or that let the caller set one. Whichever service has the name. */
-export const ISSUING_ACTIONS: readonly string[] = [
+const ISSUING_ACTIONS: readonly string[] = [
   // STS
   'AssumeRole',
   'AssumeRoleWithSAML',

@@ -3,7 +3,17 @@ import { climbs } from '../../policy/path-readings.ts';
 import { type Candidate, type Credential, candidateFor } from '../credential.ts';
 import type { Watchlist } from '../offers.ts';
 import { parsePlaceholder } from '../placeholders.ts';
-import { AMBIGUOUS_PATH, choose, type Edit, isMeant, NO_TRACE, type Plan, planInjection } from '../plan.ts';
+import {
+  AMBIGUOUS_PATH,
+  choose,
+  type Edit,
+  echoesRequest,
+  isMeant,
+  NO_TRACE,
+  type Plan,
+  planInjection,
+  refuse,
+} from '../plan.ts';
 import { type AgentRequest, headerValues, isHeader } from '../request.ts';
 import type { Slot } from '../slots.ts';
 import { isS3, type Parameter, parametersOf } from './canonical.ts';
@@ -25,8 +35,6 @@ export type AwsPlan = Plan & {
 /** For the record of the call. Nothing is swapped there. */
 const IN_HEADER: Slot = { type: 'header', name: 'Authorization', format: '{value}' };
 const IN_QUERY: Slot = { type: 'query', key: 'X-Amz-Signature' };
-
-const refuse = (refusal: Refusal): Plan => ({ kind: 'refuse', refusal });
 
 /** The placeholder rules on a host where some of the agent's secrets are AWS keys. No value is read here. */
 export function planAws(request: AgentRequest, credentials: readonly Credential[], watch: Watchlist): AwsPlan {
@@ -109,7 +117,7 @@ function refuseIssuing(
 }
 
 function refuseUnfit(request: AgentRequest, terms: Terms, { scope, credential }: Candidate): Refusal | undefined {
-  if (request.methods.includes('TRACE') || request.methods.includes('TRACK')) return NO_TRACE;
+  if (echoesRequest(request)) return NO_TRACE;
   // `a/../b` is a key like any other to S3, and a secret for every path has no scope to climb out of.
   const mayClimb = isS3(terms.service) && credential.paths.length === 0;
   if (scope !== 'inside' || (!mayClimb && climbs(request.paths))) return AMBIGUOUS_PATH;

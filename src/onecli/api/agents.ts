@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import { findServed } from '../../admin/operations/onecli.ts';
 import { jsonReply } from '../../admin/route.ts';
 import { titleSchema } from '../../admin/secret-settings.ts';
 import { StandinError } from '../../errors.ts';
 import type { Agent } from '../../vault/model.ts';
-import { assignedTo, isServed, servedAgents, termsOf } from '../agents.ts';
+import { assignedTo, findServed, isServed, servedAgents, termsOf } from '../agents.ts';
 import { containerConfig } from '../container.ts';
 import { proxyForContainers } from '../reach.ts';
 import { rulesIn } from '../rules.ts';

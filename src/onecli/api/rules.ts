@@ -1,5 +1,4 @@
-import { findRule } from '../../admin/operations/onecli.ts';
-import { ruleFieldsSchema, rulesIn } from '../rules.ts';
+import { findRule, ruleFieldsSchema, rulesIn } from '../rules.ts';
 import { type Endpoints, NO_CONTENT, ok } from './endpoint.ts';
 
 export const RULE_ENDPOINTS: Endpoints = {

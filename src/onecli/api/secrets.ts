@@ -1,5 +1,5 @@
 import { byName, find } from '../../admin/operation.ts';
-import { widenings } from '../../admin/secret-checks.ts';
+import { widenings } from '../../admin/widenings.ts';
 import type { Secret } from '../../vault/model.ts';
 import { unmappable } from '../patterns.ts';
 import {

@@ -1,7 +1,8 @@
 import { Refusal } from '../../errors.ts';
 import type { Action } from '../../policy/compiled-rule.ts';
 import { deniesTool } from '../../policy/decide.ts';
-import { Illegible, withoutTools } from '../../policy/mcp.ts';
+import { Illegible } from '../../policy/mcp.ts';
+import { withoutTools } from '../../policy/tool-list.ts';
 import type { ByteString } from '../../redact/plaintext.ts';
 import type { Exchange } from '../exchange.ts';
 import { overLimit } from '../quota.ts';

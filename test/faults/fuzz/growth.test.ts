@@ -4,10 +4,11 @@ import { readClaim } from '../../../src/inject/aws/claim.ts';
 import { parsePlaceholder } from '../../../src/inject/placeholders.ts';
 import { OverrideFinder } from '../../../src/policy/form-override.ts';
 import { parseHostPattern } from '../../../src/policy/hosts.ts';
-import { readMessages, withoutTools } from '../../../src/policy/mcp.ts';
+import { readMessages } from '../../../src/policy/mcp.ts';
 import { parsePolicy } from '../../../src/policy/parse.ts';
 import { PathPattern } from '../../../src/policy/path-pattern.ts';
 import { readingsOf } from '../../../src/policy/path-readings.ts';
+import { withoutTools } from '../../../src/policy/tool-list.ts';
 import { Redactor } from '../../../src/redact/redactor.ts';
 import { findings } from '../../packages/packages.ts';
 

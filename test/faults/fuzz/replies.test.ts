@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { withoutTools } from '../../../src/policy/mcp.ts';
+import { withoutTools } from '../../../src/policy/tool-list.ts';
 import { DEFAULT_LIMITS } from '../../../src/proxy/limits.ts';
 import { MessageInflater } from '../../../src/proxy/reply/grpc.ts';
 import { ToolFilter } from '../../../src/proxy/reply/tool-filter.ts';
