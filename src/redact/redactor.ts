@@ -35,7 +35,7 @@ export class Redactor {
 
   /**
    * Masks a URL or a path, but never across the segments of the path: `/apikey:12345678/../admin` has the shape of one
-   * key. Such a path is set out with spaces between its parts, so that no later masking takes it for one again.
+   * key. Each segment of such a path is put in angle brackets, so that no later masking takes it for one again.
    */
   maskUrl(url: ByteString): ByteString {
     const pathEnd = `${url}?`.indexOf('?');
@@ -46,12 +46,9 @@ export class Redactor {
       this.#find(url).filter((match) => !spansSegments(match)),
     );
     if (this.maskBytes(masked) === masked) return masked;
-    const queryAt = `${masked}?`.indexOf('?');
-    const parts = [...masked.slice(0, queryAt).split(SEPARATOR), masked.slice(queryAt)];
-    return parts
-      .flatMap((part) => this.maskBytes(part) || [])
-      .join(' ')
-      .replace(' ?', ' ? ');
+    const [, origin = '', path = '', query = ''] = /^(\w+:\/\/[^/?]*)?([^?]*)(.*)$/s.exec(masked) ?? [];
+    const parts = path.split(SEPARATOR).map((part, at) => (at % 2 === 0 && part ? `<${this.maskBytes(part)}>` : part));
+    return origin + parts.join('') + this.maskBytes(query);
   }
 
   /** JSON with every string masked. Masking the finished text could cut through its syntax. */

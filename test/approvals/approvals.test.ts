@@ -161,8 +161,8 @@ test('text that an agent dresses up as a key, to hide it from the preview, is an
 test('no segment of a path is hidden by dressing it up as a key', async () => {
   const { hold, api, admin } = await holdingScene();
   const { approval, id } = await hold('/merge/apikey:1/production/force?all=1');
-  const path = '/ merge / apikey:1 / production / force';
-  expect(approval).toMatchObject({ path, url: `https: / / ${api.host} ${path} ? all=1` });
+  const path = '/<merge>/<apikey:1>/<production>/<force>';
+  expect(approval).toMatchObject({ path, url: `${api.url}${path}?all=1` });
   expect((await admin('approval.deny', { id })).url).toBe(approval.url);
 });
 

@@ -128,12 +128,13 @@ test.each([
   [`/check/${SHAPED}/now`, '/check/****aaaa/now'],
   ['/callback?code=4/0Abcdefgh&next=/a', '/callback?code=****&next=/a'],
   ['/fetch/https://me:password1@acme.test/a', '/fetch/https://me:****@acme.test/a'],
-  ['/a/apikey:12345678/../../admin', '/ a / apikey:**** / .. / .. / admin'],
-  ['/a/apikey:/..%2F..%252fadmin', '/ a / apikey: / .. %2F .. %252f admin'],
-  ['/a&token=?force=true&code=12345678', '/ a&token= ? force=true&code=****'],
-  [`/x_${'b'.repeat(8)}/admin`, '/ x_bbbbbbbb / admin'],
+  ['/a/apikey:12345678/../../admin', '/<a>/<apikey:****>/<..>/<..>/<admin>'],
+  ['/a/apikey:/..%2F..%252fadmin', '/<a>/<apikey:>/<..>%2F<..>%252f<admin>'],
+  ['/a&token=?force=true&code=12345678', '/<a&token=>?force=true&code=****'],
+  [`/x_${'b'.repeat(8)}/admin`, '/<x_bbbbbbbb>/<admin>'],
+  ['https://api-key:8443/admin', 'https://api-key:8443/<admin>'],
   // The last four characters of one mask must not become the start of a shape.
-  [`/AKIA${'A'.repeat(15)}X_abcdefgh/admin`, '/ ****AAAX_abcdefgh / admin'],
+  [`/AKIA${'A'.repeat(15)}X_abcdefgh/admin`, '/<****AAAX_abcdefgh>/<admin>'],
 ])('the URL %s keeps all of its segments, also when it is masked again', (url, shown) => {
   const redactor = new Redactor(['[xX]_[a-z/]{12,64}']);
   expect(redactor.maskUrl(url)).toBe(shown);
