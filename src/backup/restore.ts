@@ -49,6 +49,7 @@ const RECOVERABLE = new Set(['master_key_missing', 'master_key_wrong', 'vault_ta
 /** Verifies a backup and, unless this is a dry run, puts it in the place of the home's vault. */
 export async function restoreBackup(restoration: Restoration): Promise<RestoreReport> {
   const { home, backup, dryRun } = restoration;
+  const place = vaultPlace(home);
   await rehearse(backup);
   if (dryRun) return compare(restoration);
 
@@ -61,7 +62,7 @@ export async function restoreBackup(restoration: Restoration): Promise<RestoreRe
     );
   }
   try {
-    if (home.databaseUrl !== undefined) await requireNoReplicas(vaultPlace(home));
+    if (home.databaseUrl !== undefined) await requireNoReplicas(place);
     const report = await withKeyLock(home, async () => ({
       ...(await compare(restoration)),
       previous: await audited(restoration, () => replaceVault(restoration)),

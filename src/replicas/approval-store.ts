@@ -2,10 +2,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
 import type { Approval, ApprovalStore, Ending, Standing } from '../approvals/approval.ts';
 import type { Vault } from '../vault/vault.ts';
-import { living, NOW, type ReplicaDb } from './schema.ts';
+import { living, NOW, type ReplicaDb, SECOND } from './schema.ts';
 import { openJson, sealJson } from './sealed-json.ts';
 
 const POLL_MS = 200;
+
+/** How many seconds a request has been held. The holder's clock and the reader's may differ. */
+const AGE = sql<number>`(${NOW} - held_at)::float8 / ${SECOND}`.as('age');
+
+const hasExpired = ({ createdAt, expiresAt }: Approval, age: number): boolean =>
+  age * 1000 >= Date.parse(expiresAt) - Date.parse(createdAt);
+
+/** PostgreSQL takes no NUL, which an id from outside could hold. */
+const couldBeId = (id: string): boolean => /^\w+$/.test(id);
 
 interface Held {
   readonly stored: Promise<unknown>;
@@ -63,7 +72,7 @@ export class SharedApprovalStore implements ApprovalStore {
       const before = await this.find(id);
       if (isDecision && before.state !== 'pending') return before;
       if (await this.#write(id, ending)) {
-        this.#held.get(id)?.settle(ending);
+        await this.#settle(id, ending);
         return before;
       }
       await this.#collect();
@@ -75,32 +84,32 @@ export class SharedApprovalStore implements ApprovalStore {
   }
 
   async find(id: string): Promise<Standing> {
-    // PostgreSQL takes no NUL, which an id from outside could hold.
-    if (!/^\w+$/.test(id)) return { state: 'unknown' };
+    if (!couldBeId(id)) return { state: 'unknown' };
     const row = await this.#db
       .selectFrom('approvals')
-      .select((query) => ['request', 'ending', query('replica', 'in', living(this.#db)).as('lives')])
+      .select((query) => ['request', 'ending', AGE, query('replica', 'in', living(this.#db)).as('lives')])
       .where('id', '=', id)
       .executeTakeFirst();
     const approval = row && openJson<Approval>(this.#vault, row.request, `approval ${id}`);
     if (!row || !approval) return { state: 'unknown' };
     if (row.ending !== null) return this.#endingIn(id, row.ending);
-    if (Date.now() >= Date.parse(approval.expiresAt)) return { state: 'expired' };
+    if (hasExpired(approval, row.age)) return { state: 'expired' };
     return row.lives ? { state: 'pending', approval } : { state: 'withdrawn' };
   }
 
   async pending(exclude: ReadonlySet<string>, waitMs: number): Promise<Approval[]> {
     const waiting = this.#db
       .selectFrom('approvals')
-      .select(['id', 'request'])
+      .select(['id', 'request', AGE])
       .where('ending', 'is', null)
       .where('replica', 'in', living(this.#db))
-      .where(sql<boolean>`id <> all(${[...exclude].filter((id) => /^\w+$/.test(id))})`)
+      .where(sql<boolean>`id <> all(${[...exclude].filter(couldBeId)})`)
       .orderBy('held_at');
     for (const until = performance.now() + waitMs; ; await sleep(POLL_MS, undefined, { ref: false })) {
-      const found = (await waiting.execute())
-        .flatMap(({ id, request }) => openJson<Approval>(this.#vault, request, `approval ${id}`) ?? [])
-        .filter(({ expiresAt }) => Date.now() < Date.parse(expiresAt));
+      const found = (await waiting.execute()).flatMap(({ id, request, age }) => {
+        const approval = openJson<Approval>(this.#vault, request, `approval ${id}`);
+        return approval && !hasExpired(approval, age) ? approval : [];
+      });
       if (found.length > 0 || performance.now() >= until) return found;
     }
   }
@@ -118,7 +127,13 @@ export class SharedApprovalStore implements ApprovalStore {
     if (this.#held.size === 0) return;
     const own = this.#db.selectFrom('approvals').where(sql<boolean>`id = any(${[...this.#held.keys()]})`);
     for (const { id, ending } of await own.select(['id', 'ending']).where('ending', 'is not', null).execute())
-      this.#held.get(id)?.settle(this.#endingIn(id, ending as string));
+      await this.#settle(id, this.#endingIn(id, ending as string));
+  }
+
+  /** An approval must not overtake a revocation that was made before it, at another replica. */
+  async #settle(id: string, ending: Ending): Promise<void> {
+    if (ending.state === 'approved' && this.#held.has(id)) await this.#vault.catchUp();
+    this.#held.get(id)?.settle(ending);
   }
 
   /** Says whether this was the first ending. */

@@ -5,13 +5,14 @@ import { codeOf, messageOf, Refusal } from '../errors.ts';
 import type { Log } from '../log.ts';
 import { SharedApprovalStore } from './approval-store.ts';
 import { SharedRateCounter } from './rate-counter.ts';
-import { ago, NOW, type ReplicaDb } from './schema.ts';
+import { ago, NOW, type ReplicaDb, SECOND } from './schema.ts';
 
 const FOLLOW_MS = 200;
 const SIGN_OF_LIFE_MS = 1000;
 const SWEEP_MS = 60_000;
 /** How long a replica acts on what it last read. */
 const TRUST_MS = 30_000;
+const MAX_SKEW_SECONDS = 30;
 /** Until then, a late answer to an approval is told apart from a wrong id. */
 const ENDINGS_KEPT_SECONDS = 60 * 60;
 
@@ -36,6 +37,7 @@ export class Replica {
   #trustedUntil = { steady: 0, wall: 0 };
   #lapse: NodeJS.Timeout | undefined;
   #wasCurrent = true;
+  #wasSkewed = false;
 
   private constructor(db: ReplicaDb, core: Core, log: Log) {
     this.#db = db;
@@ -99,11 +101,23 @@ export class Replica {
   }
 
   async #showLife(): Promise<void> {
-    await this.#db
+    const { seen_at } = await this.#db
       .insertInto('replicas')
       .values({ name: this.#name, seen_at: NOW })
       .onConflict((conflict) => conflict.column('name').doUpdateSet({ seen_at: NOW }))
-      .execute();
+      .returning('seen_at')
+      .executeTakeFirstOrThrow();
+    this.#noteSkew(Math.round(Date.now() / 1000 - seen_at / SECOND));
+  }
+
+  /** Which of the two clocks is wrong cannot be known here, so the replica serves on. */
+  #noteSkew(seconds: number): void {
+    const isSkewed = Math.abs(seconds) > MAX_SKEW_SECONDS;
+    if (isSkewed && !this.#wasSkewed) {
+      const gap = `${Math.abs(seconds)} s ${seconds > 0 ? 'ahead of' : 'behind'}`;
+      this.#log.error(`This replica's clock is ${gap} the database's. Grants and tokens expire by it: set the clocks.`);
+    }
+    this.#wasSkewed = isSkewed;
   }
 
   async #sweep(): Promise<void> {

@@ -28,8 +28,11 @@ export function journalName(folder: string): string {
 /** One writer's place among those who share a trail. They take turns at one chain, whose head lists them. */
 export class Roster {
   readonly #trail: TrailWriter;
-  /** Since when this writer has had the database without a break. An outage that all shared is no one's silence. */
-  #presentSince = 0;
+  /**
+   * Each writer's last sign of life, and when this one first saw it. Silence is timed by this writer's clock alone,
+   * since another's may differ. It is absent until the first turn.
+   */
+  #signs: Map<string, { readonly sign: string; readonly since: number }> | undefined;
 
   constructor(trail: TrailWriter) {
     this.#trail = trail;
@@ -54,11 +57,12 @@ export class Roster {
   /** Gives this writer's number, which is another than before only if it was away and lost that one. */
   async attend(): Promise<number> {
     const { number, seenAt = 0 } = this.#trail.own;
-    if (number !== undefined && this.#presentSince > 0 && Date.now() - seenAt < SIGN_OF_LIFE_MS) return number;
+    if (number !== undefined && this.#signs && Math.abs(Date.now() - seenAt) < SIGN_OF_LIFE_MS) return number;
     return this.inTurn(async () => {
       const now = Date.now();
-      if (this.#presentSince === 0 || now - seenAt > SILENT_MS) this.#presentSince = now;
-      if (now - this.#presentSince > GONE_MS) await this.#endRecordsOfTheGone(now);
+      // An outage that all shared is no one's silence.
+      if (Math.abs(now - seenAt) > SILENT_MS) this.#signs = undefined;
+      for (const name of this.#gone(now)) await this.#endRecordsOf(name);
       const { own, keeper, name } = this.#trail;
       const number = own.number ?? vacancy(Object.values(keeper.head.writers), now);
       const others = Object.entries(keeper.head.writers).map(([name, writer]): [string, Writer] => [
@@ -77,16 +81,29 @@ export class Roster {
     });
   }
 
-  async #endRecordsOfTheGone(now: number): Promise<void> {
-    const { db, keeper, categories } = this.#trail;
-    for (const [name, { open, seenAt = 0 }] of Object.entries(keeper.head.writers)) {
-      if (name === this.#trail.name || open.steps.length === 0 || now - seenAt < GONE_MS) continue;
-      const gone = new TrailWriter(db, keeper, categories, name);
-      await gone.resume();
-      await gone.interrupt();
-      // An admin change stays open for a while after that, and is sealed by the next ingestion that finds it old.
-      await gone.ingest([]);
+  /** Notes the signs of life, and names the writers that give none and have left records open. */
+  #gone(now: number): string[] {
+    const before = this.#signs;
+    this.#signs = new Map();
+    const gone: string[] = [];
+    for (const [name, { seenAt, lastId, open }] of Object.entries(this.#trail.keeper.head.writers)) {
+      // One that hands over a long journal has no time to attend.
+      const sign = `${seenAt} ${lastId}`;
+      const known = before?.get(name);
+      const since = known?.sign === sign ? known.since : now;
+      this.#signs.set(name, { sign, since });
+      if (name !== this.#trail.name && open.steps.length > 0 && now - since > GONE_MS) gone.push(name);
     }
+    return gone;
+  }
+
+  async #endRecordsOf(name: string): Promise<void> {
+    const { db, keeper, categories } = this.#trail;
+    const gone = new TrailWriter(db, keeper, categories, name);
+    await gone.resume();
+    await gone.interrupt();
+    // An admin change stays open for a while after that, and is sealed by the next ingestion that finds it old.
+    await gone.ingest([]);
   }
 
   async #list(writers: Readonly<Record<string, Writer>>): Promise<void> {

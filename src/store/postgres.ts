@@ -48,7 +48,41 @@ export function openPostgres<Tables>(url: string, patienceMs = 5000): Kysely<Tab
       throw translated(error);
     }
   };
-  return new Kysely<Tables>({ dialect: new PostgresDialect({ pool: { connect, end: () => pool.end() } }) });
+  return new Kysely<Tables>({
+    dialect: new PostgresDialect({ pool: { connect: failingFast(connect), end: () => pool.end() } }),
+  });
+}
+
+/**
+ * Once the database has been silent, callers are told so at once, while new attempts go on behind them. Otherwise each
+ * would wait out the time limit in its turn, and `/metrics` or a stop would stand in line behind them all.
+ */
+function failingFast(connect: () => Promise<PostgresPoolClient>): () => Promise<PostgresPoolClient> {
+  let silence: unknown;
+  let triedAt = 0;
+  let answeredAt = 0;
+  const attempt = async (): Promise<PostgresPoolClient> => {
+    const startedAt = performance.now();
+    triedAt = startedAt;
+    try {
+      const client = await connect();
+      silence = undefined;
+      answeredAt = performance.now();
+      return client;
+    } catch (error) {
+      const isSilent = performance.now() - startedAt > CONNECT_MS / 2;
+      // An attempt that was lost says nothing, once a later one has got through.
+      if (!isSilent) silence = undefined;
+      else if (startedAt > answeredAt) silence = error;
+      throw error;
+    }
+  };
+  return () => {
+    if (!silence) return attempt();
+    if (performance.now() - triedAt > CONNECT_MS / MAX_CONNECTIONS)
+      attempt().then((client) => client.release(), ignore);
+    return Promise.reject(silence);
+  };
 }
 
 /** A connection that breaks also fails its next query, which is where it is reported. */

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Kysely } from 'kysely';
 import { codeOf, invalid, messageOf, StandinError } from '../errors.ts';
-import { type Home, makePrivateFolder } from '../home.ts';
+import { type Home, makePrivateFolder, ownFolder } from '../home.ts';
 import { hasTable } from '../store/engine.ts';
 import { tryLock } from '../store/lock.ts';
 import { nameOf, openPlace, type Place, placeOf } from '../store/place.ts';
@@ -10,7 +10,16 @@ import type { VaultTables } from '../store/schema.ts';
 
 export const vaultFile = (home: Home): string => join(home.folder, 'vault.db');
 
-export const vaultPlace = (home: Home): Place => placeOf(home, 'vault.db');
+/** In a shell that lacks the URL, a revocation would succeed on a vault that no replica reads. */
+export function vaultPlace(home: Home): Place {
+  const replicaFolder = ownFolder({ ...home, databaseUrl: '' });
+  if (home.databaseUrl !== undefined || !existsSync(replicaFolder)) return placeOf(home, 'vault.db');
+  throw invalid(
+    'database_url_missing',
+    `${home.folder} has been used with a shared database, and STANDIN_DATABASE_URL is not set.`,
+    `Set it. To use SQLite in this home again, move ${replicaFolder} away. Nothing was changed.`,
+  );
+}
 
 export const openVaultAt = (place: Place): Promise<Kysely<VaultTables>> =>
   openPlace(place, { pragmas: ['secure_delete = ON'] });

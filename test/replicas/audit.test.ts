@@ -48,6 +48,28 @@ test('a replica whose home is lost raises no alarm, and its open records are end
   expect(await findings(one.env)).toEqual([]);
 });
 
+test('a writer whose clock is ahead does not take a living one for gone', async () => {
+  const { newEnv } = fleet();
+  const env = newEnv();
+  await record(env, async (_, living) => {
+    const id = living.begin({ kind: 'request', path: '/long' });
+    await living.settle();
+    await record(newEnv(), async (_, ahead) => {
+      for (let time = Date.now(), end = time + 11 * 60_000; time <= end; time += 30_000) {
+        for (const [audit, skew] of [
+          [living, 0],
+          [ahead, 3_600_000],
+        ]) {
+          Date.now.mockReturnValue(time + skew);
+          await audit.ask((store) => store.attend());
+        }
+      }
+    });
+    living.end(id, { outcome: 'forwarded', status: 200 });
+  });
+  expect(await operatorOf(env).requests()).toMatchObject([{ outcome: 'forwarded' }]);
+});
+
 test('tail shows a record that arrives after a later one of another writer', async () => {
   const { inProcess, newEnv } = fleet();
   const replica = await inProcess();

@@ -1,4 +1,4 @@
-import { copyFileSync } from 'node:fs';
+import { copyFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findings } from '../audit/trail.ts';
@@ -56,4 +56,21 @@ test('a restore waits for every replica to stop, keeps the vault that it replace
     expect((await operatorOf(env).admin('agent.list')).agents).toMatchObject([{ name: 'saved' }]);
     expect(await findings(env)).toEqual([]);
   }
+});
+
+test('after a move, a command that lacks the URL does not work on the vault that was left behind', async () => {
+  const [old, api] = [onSqlite(), await mockApi()];
+  await operatorOf(old).connect(api);
+  const moved = fleet().newEnv({ STANDIN_HOME: old.STANDIN_HOME });
+  expect(await backup(moved, 'restore', await backupOf(old), '--no-dry-run')).toMatchObject({ ok: true });
+
+  const { admin } = operatorOf(old);
+  const refusal = { code: 'database_url_missing' };
+  await expect(admin('agent.revoke', { agent: 'bot', secret: 'acme' })).rejects.toMatchObject(refusal);
+  await expect(startStandin({ env: old })).rejects.toMatchObject(refusal);
+  expect(await backup(old, 'create', join(tempFolder(), 'stale.age'))).toMatchObject({ error: refusal });
+  expect(await backup(old, 'restore', await backupOf(moved), '--no-dry-run')).toMatchObject({ error: refusal });
+
+  renameSync(join(old.STANDIN_HOME, 'replica'), join(tempFolder(), 'replica'));
+  expect((await admin('agent.list')).agents).toMatchObject([{ name: 'bot' }]);
 });

@@ -1,6 +1,9 @@
-import { expect, test } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Vault } from '../../src/vault/vault.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { post } from '../support/approvals.ts';
+import { skipSeconds } from '../support/issuer.ts';
 import { mockApi } from '../support/mock-api.ts';
 import { applyPolicy } from '../support/scene.ts';
 import { operatorOf } from '../support/standin.ts';
@@ -67,6 +70,31 @@ test('editing the database approves nothing, and shows nothing of a held request
   expect(replies.map(({ status }) => status)).toEqual([200, 403, 403]);
   expect(api.requests.map(({ url }) => url)).toEqual(['/genuine']);
   expect(sql('table approvals')).not.toContain('for the operator');
+});
+
+test('a revocation made before an approval holds, even if the approval reaches the replica first', async () => {
+  const { one, api, hold } = await twoUnder({ action: 'approve' });
+  const { id, reply } = await hold('/');
+  const { catchUp } = Vault.prototype;
+  vi.spyOn(Vault.prototype, 'catchUp').mockImplementation(async function () {
+    await sleep(1500);
+    return catchUp.call(this);
+  });
+  onTestFinished(() => vi.restoreAllMocks());
+  await sleep(300);
+  await one.admin('agent.revoke', { agent: 'bot', secret: 'acme' });
+  await one.admin('approval.approve', { id });
+  expect([(await reply).status, api.requests]).toEqual([403, []]);
+});
+
+test('a replica whose clock is ahead says so, and still lists and decides what another holds', async () => {
+  const { one, hold } = await twoUnder({ action: 'approve' }, 'asProcess');
+  const { id, reply } = await hold('/');
+  skipSeconds(600);
+  expect((await one.admin('approval.list')).approvals).toMatchObject([{ id }]);
+  await one.admin('approval.approve', { id });
+  expect((await reply).status).toBe(200);
+  await expect.poll(() => one.logs.join()).toMatch(/clock is (59|60)\d s ahead of/);
 });
 
 test("a dead replica's held requests go away", async () => {

@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { chownSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { codeOf } from '../../src/errors.ts';
 import { openPostgres } from '../../src/store/postgres.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { standin } from '../support/cli.ts';
@@ -10,7 +12,7 @@ import { tempFolder } from '../support/fixtures.ts';
 import { mockApi, mockAuthority, newAuthority } from '../support/mock-api.ts';
 import { psql, startCluster } from '../support/postgres.ts';
 import { keyIn } from '../support/scene.ts';
-import { fleet } from './replicas.ts';
+import { fleet, unreliableWay } from './replicas.ts';
 
 /** Puts a file among the cluster's own, as private as PostgreSQL wants a key to be. */
 function giveFile(url, name, text) {
@@ -130,6 +132,18 @@ test('a query that is given up does not go on waiting at the server, where it wo
   const waiting =
     "select count(*) from pg_stat_activity where wait_event = 'advisory' and datname = current_database()";
   await expect.poll(() => run(waiting), { timeout: 3000, interval: 250 }).toBe('0');
+});
+
+test('callers do not each wait out a database that is silent, and get through when it is back', async () => {
+  const way = await unreliableWay(fleet().url);
+  const db = openPostgres(way.env.STANDIN_DATABASE_URL);
+  onTestFinished(() => db.destroy());
+  const ask = () => sql`select 1`.execute(db).then(() => 'answered', codeOf);
+  way.silent = true;
+  expect(await ask()).toBe('database_unavailable');
+  expect(await Promise.race([ask(), setImmediate('waits')])).toBe('database_unavailable');
+  way.silent = false;
+  await expect.poll(ask).toBe('answered');
 });
 
 test('a standby, which may lack a revocation, does not pass for the database', async () => {

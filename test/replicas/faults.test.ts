@@ -1,5 +1,7 @@
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
+import { WebSocket, WebSocketServer } from 'ws';
 import { findings } from '../audit/trail.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { serve } from '../support/cli.ts';
@@ -99,18 +101,32 @@ test('a replica that is silently cut off serves on, sends no secret after 30 s, 
   const [api, plain] = [await mockApi(streamer().respond), await mockApi(streamer().respond, { secure: false })];
   await one.connect(api, { agents: ['bot', 'peer'] });
   await allow(one.admin, plain);
+  await allow(one.admin, api, { path: '/held', action: 'approve' });
+  const gateway = await mockApi();
+  new WebSocketServer({ server: gateway.server }).on('connection', (peer) => peer.on('error', () => {}));
+  await one.connect(gateway, { name: 'gateway' });
   await caughtUp(two, one);
   const [bot, peer] = [await two.agent(), await two.agent('peer')];
   const withSecret = follow(await bot.open(`${api.url}/stream`, withPlaceholder));
   const without = follow(await bot.open(`${plain.url}/stream`));
+  const tunnel = await bot.tunnel(api.host);
+  const socket = await bot.tls(gateway.host);
+  const webSocket = new WebSocket(`wss://${gateway.host}`, { ...withPlaceholder, createConnection: () => socket });
+  await once(webSocket, 'open');
+  const webSocketClosed = new Promise((resolve) => webSocket.on('error', () => {}).on('close', resolve));
+  const held = bot.request(`${api.url}/held`, withPlaceholder);
+  const [{ id }] = (await one.admin('approval.list', { waitSeconds: 10 })).approvals;
 
   way.silent = true;
   const cutAt = performance.now();
   await one.admin('agent.revoke', { agent: 'peer', secret: 'acme' });
-  expect((await bot.request(`${api.url}/early`, withPlaceholder)).status).toBe(200);
+  await one.admin('approval.approve', { id });
+  expect((await tunnel.request('/early', withPlaceholder)).status).toBe(200);
   expect(await withSecret.ended).toBe('broken');
   expect(performance.now() - cutAt).toBeGreaterThan(25_000);
-  const refusal = await bot.request(`${api.url}/refused`, withPlaceholder);
+  await webSocketClosed;
+  expect((await held).refusal).toBe('replica_out_of_date');
+  const refusal = await tunnel.request('/refused', withPlaceholder);
   expect([refusal.status, JSON.parse(refusal.text)]).toMatchObject([
     503,
     { error: 'replica_out_of_date', retriable: true },
@@ -126,5 +142,6 @@ test('a replica that is silently cut off serves on, sends no secret after 30 s, 
   await expect
     .poll(async () => (await one.requests()).map(({ path }) => path), { interval: 500, timeout: 45_000 })
     .toEqual(expect.arrayContaining(['/early', '/refused', '/plain', '/after']));
+  expect(api.requests.map(({ url }) => url)).toEqual(['/stream', '/early', '/after']);
   expect(await findings(one.env)).toEqual([]);
 });
