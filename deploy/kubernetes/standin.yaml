@@ -74,8 +74,17 @@ spec:
           volumeMounts:
             - { name: data, mountPath: /data }
             - { name: tmp, mountPath: /tmp }
+            - { name: database-ca, mountPath: /etc/standin-database, readOnly: true }
       volumes:
         - { name: tmp, emptyDir: {} }
+        # If the database's CA is not a public one, add it to the secret as database-ca, and end the URL with
+        # ?sslrootcert=/etc/standin-database/ca.pem
+        - name: database-ca
+          secret:
+            secretName: standin
+            optional: true
+            items:
+              - { key: database-ca, path: ca.pem }
   volumeClaimTemplates:
     - metadata:
         name: data

@@ -11,7 +11,6 @@ import { type Home, makePrivateFolder, writeFileAtomically } from '../home.ts';
 import { createLog } from '../log.ts';
 import { claimHome } from '../ownership.ts';
 import type { Redactor } from '../redact/redactor.ts';
-import { copyVault, requireNoReplicas } from '../replicas/restore.ts';
 import { nameOf } from '../store/place.ts';
 import { KEY_BYTES } from '../vault/cipher.ts';
 import { hasVault, vaultFile, vaultPlace, withKeyLock, withVaultAt } from '../vault/files.ts';
@@ -20,6 +19,7 @@ import { Vault } from '../vault/vault.ts';
 import { type Backup, damaged } from './archive.ts';
 import { buildVault, readContents } from './contents.ts';
 import { type Difference, differences } from './differences.ts';
+import { copyVault, requireNoReplicas } from './shared-vault.ts';
 
 export interface Restoration {
   readonly home: Home;

@@ -46,15 +46,17 @@ export async function withVaultAt<Result>(
     db = await openVaultAt(place);
     return await work(db);
   } catch (error) {
-    if (!codeOf(error)?.startsWith('SQLITE_')) throw error;
-    throw invalid(
-      'vault_unreadable',
-      `${nameOf(place)} cannot be used: ${messageOf(error)}`,
-      'Check the file and its disk.',
-    );
+    throw asUnreadable(error, place);
   } finally {
     await db?.destroy();
   }
+}
+
+/** Puts a fault of SQLite's in the operator's terms, and gives any other back. */
+export function asUnreadable(error: unknown, place: Place): unknown {
+  if (!codeOf(error)?.startsWith('SQLITE_')) return error;
+  const message = `${nameOf(place)} cannot be used: ${messageOf(error)}`;
+  return invalid('vault_unreadable', message, 'Check the disk, or restore the file from a copy.');
 }
 
 /** The copies of the vault that migrations and restores have kept. */

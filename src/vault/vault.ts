@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import type { Kysely } from 'kysely';
-import { codeOf, invalid, messageOf } from '../errors.ts';
 import type { Home } from '../home.ts';
 import { Plaintext } from '../redact/plaintext.ts';
 import type { Redactor } from '../redact/redactor.ts';
@@ -8,7 +7,7 @@ import { passwordsIn } from '../store/database-url.ts';
 import { migrate, storedVersion } from '../store/migrate.ts';
 import { VAULT_SCHEMA, type VaultTables } from '../store/schema.ts';
 import { authenticate, seal, unseal } from './cipher.ts';
-import { keptCopies, openVaultAt, vaultPlace, withVaultAt } from './files.ts';
+import { asUnreadable, keptCopies, openVaultAt, vaultPlace, withVaultAt } from './files.ts';
 import { dropOlderKey } from './key-change.ts';
 import { obtainMasterKey } from './master-key.ts';
 import type { AdminToken, Agent, Change, Secret, SecretVersion, State } from './model.ts';
@@ -84,12 +83,7 @@ export class Vault {
       return new Vault(db, await Records.load(db, keys), redactor, masterKey.source, auditKeys);
     } catch (error) {
       await db?.destroy();
-      if (!codeOf(error)?.startsWith('SQLITE_')) throw error;
-      throw invalid(
-        'vault_unreadable',
-        `${place} cannot be opened: ${messageOf(error)}`,
-        'Check the disk, or restore the file from a copy.',
-      );
+      throw asUnreadable(error, place);
     }
   }
 

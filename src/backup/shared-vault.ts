@@ -1,11 +1,11 @@
 import type { Kysely } from 'kysely';
 import { invalid } from '../errors.ts';
+import { living, type ReplicaDb } from '../replicas/schema.ts';
 import { consistently, exclusively, hasTable } from '../store/engine.ts';
 import { migrate } from '../store/migrate.ts';
 import type { Place } from '../store/place.ts';
 import { VAULT_SCHEMA, type VaultTables } from '../store/schema.ts';
 import { withVaultAt } from '../vault/files.ts';
-import { living, type ReplicaDb } from './schema.ts';
 
 const ROWS_PER_STATEMENT = 200;
 
