@@ -39,6 +39,6 @@ export function translated(error: unknown): unknown {
     `TLS to the shared database failed: ${cause}.`,
     cause === NO_TLS
       ? 'Turn on ssl in PostgreSQL. If something else protects the way to it, put sslmode=disable in STANDIN_DATABASE_URL.'
-      : "In STANDIN_DATABASE_URL, use a host that the database's certificate names, and give its CA as sslrootcert=FILE.",
+      : "In STANDIN_DATABASE_URL, use a host that the database's certificate names, give its CA as sslrootcert=FILE, and check any sslcert and sslkey.",
   );
 }

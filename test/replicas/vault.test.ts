@@ -43,6 +43,19 @@ test('first starts that race make one data key and one CA', async () => {
   expect((await operators[0].admin('audit.verify')).findings).toEqual([]);
 });
 
+test('servers that start at once on an empty database all serve the same vault and trail', async () => {
+  const { asProcess } = fleet();
+  const [replicas, api] = await Promise.all([Promise.all([1, 2, 3].map(() => asProcess())), mockApi()]);
+  const { key } = await replicas[0].connect(api);
+  for (const replica of replicas) {
+    await caughtUp(replica, replicas[0]);
+    await (await replica.agent()).request(api.url, withPlaceholder);
+  }
+  expect(api.requests.map(keyIn)).toEqual([key, key, key]);
+  await expect.poll(replicas[0].requests).toHaveLength(3);
+  expect((await replicas[1].admin('audit.verify')).findings).toEqual([]);
+});
+
 test('changes to one record from two replicas and a command with no server are all kept', async () => {
   const { inProcess, newEnv } = fleet();
   const operators = [await inProcess(), await inProcess(), operatorOf(newEnv())];
