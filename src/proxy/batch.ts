@@ -4,10 +4,15 @@
  */
 export class Batch<Item> {
   readonly #work: (items: readonly Item[]) => void;
+  readonly #lingerFor: number;
   #items: Item[] = [];
+  /** How many there were a turn ago. */
+  #seen = 0;
 
-  constructor(work: (items: readonly Item[]) => void) {
+  /** Up to `lingerFor` items, it goes on gathering for as long as each turn of the event loop brings more. */
+  constructor(work: (items: readonly Item[]) => void, lingerFor = 0) {
     this.#work = work;
+    this.#lingerFor = lingerFor;
   }
 
   add(item: Item): void {
@@ -16,6 +21,9 @@ export class Batch<Item> {
 
   readonly #run = (): void => {
     const items = this.#items;
+    const isGrowing = items.length > this.#seen && items.length < this.#lingerFor;
+    this.#seen = isGrowing ? items.length : 0;
+    if (isGrowing) return void setImmediate(this.#run);
     this.#items = [];
     this.#work(items);
   };

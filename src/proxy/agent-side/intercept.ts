@@ -26,7 +26,7 @@ export function intercept(connection: Connection, interception: Interception): v
     socket.off('end', hungUp).pause().unshift(first);
     if (first[0] === TLS_HANDSHAKE_RECORD) return acceptTls(connection, interception);
     const http2 = first.toString('latin1', 0, HTTP2_PREFACE.length) === HTTP2_PREFACE;
-    interception.serve({ ...interception.opening, secure: false, nameAgrees: true }, http2);
+    interception.serve(tunnelOf(interception.opening, false, true), http2);
   });
   socket.resume();
 }
@@ -54,8 +54,17 @@ function acceptTls(connection: Connection, { opening, secureContext, audit, serv
     socket.off('close', failed);
     const name = socket.servername;
     const nameAgrees = !name || name === endpoint.host || parseEndpoint(name, 443)?.host === endpoint.host;
-    serve({ ...opening, secure: true, nameAgrees }, socket.alpnProtocol === 'h2');
+    serve(tunnelOf(opening, true, nameAgrees), socket.alpnProtocol === 'h2');
   });
+}
+
+/** Spelled out, because V8 gives each object that is spread and then added to a hidden class of its own. */
+function tunnelOf(
+  { tokenDigest, agent, endpoint }: Interception['opening'],
+  secure: boolean,
+  nameAgrees: boolean,
+): Tunnel {
+  return { tokenDigest, agent, endpoint, secure, nameAgrees };
 }
 
 function handshakeFailed(agent: string, cause: string): Refusal {

@@ -4,6 +4,7 @@ import { type Entry, formatId } from '../../audit/record.ts';
 import { codeOf, type Problem, Refusal, toProblem } from '../../errors.ts';
 import { withoutHeaders } from '../../inject/request.ts';
 import { parseEndpoint } from '../../policy/hosts.ts';
+import { Batch } from '../batch.ts';
 import type { Call, Tunnel } from '../call.ts';
 import type { Surroundings } from '../exchange.ts';
 import { identify, tokenDigestIn } from '../identify.ts';
@@ -18,6 +19,7 @@ import { intercept } from './intercept.ts';
 import { rawFields, rawHead } from './raw-reply.ts';
 
 const MAX_CHALLENGES = 3;
+const TUNNELS_AT_ONCE = 16;
 
 /**
  * The proxy's port. It turns bytes into calls for the pipeline and decides nothing about them. One `http.Server`
@@ -29,6 +31,10 @@ export class Listener {
   readonly #around: Surroundings;
   readonly #pipeline: Pipeline;
   readonly #certificates: CertificateDesk;
+  /** Node accepts one connection a turn. Answered one by one, a burst would go through every later step that way. */
+  readonly #openings = new Batch<() => void>((openings) => {
+    for (const open of openings) open();
+  }, TUNNELS_AT_ONCE);
 
   constructor(around: Surroundings, pipeline: Pipeline, certificates: CertificateDesk) {
     const { limits } = around;
@@ -91,7 +97,8 @@ export class Listener {
     if (context instanceof Refusal) return refuse(context);
     this.connections.startHandshake(connection);
     context.then(
-      (secureContext) => intercept(connection, { opening, secureContext, audit: this.#around.audit, serve }),
+      (secureContext) =>
+        this.#openings.add(() => intercept(connection, { opening, secureContext, audit: this.#around.audit, serve })),
       (error: unknown) => refuse(toProblem(error)),
     );
   }

@@ -3,6 +3,8 @@ import { connect, type Socket } from 'node:net';
 /** How long an address has before the next is tried beside it (RFC 8305). */
 const HEAD_START_MS = 250;
 
+const ignore = (): void => {};
+
 /**
  * The first of these addresses to answer. Node's own `autoSelectFamily` gives an address up when it moves on, which
  * fails on slow links.
@@ -23,15 +25,15 @@ export function connectAny(addresses: readonly string[], port: number, signal: A
       if (host === undefined) return;
       const socket = connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 });
       attempts.add(socket);
-      socket.once('connect', () => {
-        attempts.delete(socket);
-        stop();
-        resolve(socket);
-      });
-      socket.on('error', (error) => {
+      const failed = (error: Error): void => {
         if (!attempts.delete(socket)) return;
         if (attempts.size === 0 && untried.length === 0) reject(error);
         else tryNext();
+      };
+      socket.on('error', failed).once('connect', () => {
+        attempts.delete(socket);
+        stop();
+        resolve(socket.off('error', failed).on('error', ignore));
       });
       if (untried.length > 0) timer = setTimeout(tryNext, HEAD_START_MS);
     };

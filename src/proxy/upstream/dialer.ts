@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { isIP, type Socket } from 'node:net';
-import { connect, createSecureContext, type SecureContext } from 'node:tls';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { connect, createSecureContext, type SecureContext, type TLSSocket } from 'node:tls';
 import { LRUCache } from 'lru-cache';
 import { codeOf, messageOf, Refusal } from '../../errors.ts';
 import { formatHost } from '../../policy/hosts.ts';
@@ -126,9 +127,12 @@ export class Dialer {
       rejectUnauthorized: true,
     };
     const socket = connect(options);
-    socket.on('session', (session) => socket.authorized && sessions.set(name, session)).on('error', () => {});
+    keepSessions(socket, sessions, name);
     try {
       await once(socket, 'secureConnect', { signal });
+      // OpenSSL takes 16 KB to read a session ticket, and gives them back at the next write. So the ticket goes first.
+      await nextTurn(undefined, { signal });
+      if (socket.destroyed) throw socket.errored ?? new Error('it closed the connection');
       return socket;
     } catch (error) {
       socket.destroy();
@@ -147,6 +151,11 @@ export class Dialer {
     }
     return trust;
   }
+}
+
+/** Apart from the dial, because its listeners last as long as the socket, and so does all that they can see. */
+function keepSessions(socket: TLSSocket, sessions: Trust['sessions'], name: string): void {
+  socket.on('session', (session) => socket.authorized && sessions.set(name, session)).on('error', () => {});
 }
 
 const NOTHING_SENT = 'Nothing was sent. Check the host and the network, then try again.';

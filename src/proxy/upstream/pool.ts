@@ -110,9 +110,7 @@ export class Pool {
       this.#share(sharedKeyOf(trip), new Http2Link(socket, destination.secure, this.#limits)).send(request, receiver);
     } else {
       if (offer.includes('h2')) this.#speaksOnly.set(key, 'http/1.1');
-      const link = new Http1Link(socket, this.#limits.headerBytes, { onIdle: () => this.#keep(key, link) });
-      socket.once('close', () => (this.#idleCount -= remove(this.#idle, key, link)));
-      link.send(request, receiver);
+      this.#link(key, socket).send(request, receiver);
     }
     return true;
   }
@@ -121,6 +119,13 @@ export class Pool {
     const cancel = new AbortController();
     receiver.onFlow({ resume: () => {}, abort: () => cancel.abort() }, false);
     return this.#dialer.dial(destination, offer, cancel);
+  }
+
+  /** Apart from the trip, which a listener made beside it would keep, with its secrets, for as long as the socket. */
+  #link(key: string, socket: Socket): Http1Link {
+    const link = new Http1Link(socket, this.#limits.headerBytes, { onIdle: () => this.#keep(key, link) });
+    socket.on('close', () => (this.#idleCount -= remove(this.#idle, key, link)));
+    return link;
   }
 
   #keep(key: string, link: Http1Link): void {
