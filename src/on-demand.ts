@@ -9,5 +9,6 @@ const require = createRequire(import.meta.url);
  */
 export function onDemand<Package>(name: string): () => Package {
   const path = require.resolve(name);
-  return () => require(path);
+  let loaded: Package | undefined;
+  return () => (loaded ??= require(path));
 }

@@ -85,7 +85,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     undo.push(() => core.close());
     const companyProxy = CompanyProxy.from(env);
     if (companyProxy) log.info(`Requests leave through the upstream proxy ${formatHost(companyProxy.endpoint, null)}.`);
-    const issue = await vaultIssuer(core.vault);
+    const issue = vaultIssuer(core.vault);
     const replica =
       core.shared && (await (await import('./replicas/replica.ts')).Replica.start(core.shared.db, core, log));
     undo.push(() => replica?.stop());

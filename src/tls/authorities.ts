@@ -1,6 +1,6 @@
 import type { Authority, Change, State } from '../vault/model.ts';
 import type { Vault } from '../vault/vault.ts';
-import type { Identity } from './certificates.ts';
+import { createAuthority, type Identity } from './certificates.ts';
 
 const CURRENT = 'current';
 const NEXT = 'next';
@@ -35,6 +35,6 @@ export function unsealAuthority(vault: Vault, { certificate, sealedKey }: Author
 }
 
 async function make(vault: Vault, name: string, predecessor?: string): Promise<Authority> {
-  const { certificate, key } = await (await import('./certificates.ts')).createAuthority(predecessor);
+  const { certificate, key } = await createAuthority(predecessor);
   return { name, certificate, sealedKey: vault.seal(key, KEY_CONTEXT) };
 }

@@ -1,9 +1,18 @@
-import 'reflect-metadata';
 import { createPrivateKey, KeyObject, webcrypto } from 'node:crypto';
 import { isIP } from 'node:net';
-import * as x509 from '@peculiar/x509';
+import { onDemand } from '../on-demand.ts';
 import { Plaintext } from '../redact/plaintext.ts';
 import { newAuthorityName } from './lineage.ts';
+
+const [reflection, library] = [
+  onDemand('reflect-metadata'),
+  onDemand<typeof import('@peculiar/x509')>('@peculiar/x509'),
+];
+/** The library needs `Reflect.metadata` to be there first. */
+const loadX509 = (): ReturnType<typeof library> => {
+  reflection();
+  return library();
+};
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const DAY_MS = 24 * 60 * 60 * 1000;
@@ -29,6 +38,7 @@ function validity(lifetime: number): { notBefore: Date; notAfter: Date } {
 }
 
 export async function createAuthority(predecessor?: string): Promise<Identity> {
+  const x509 = loadX509();
   const keys = await newKeyPair();
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
     name: `O=Standin, CN=${newAuthorityName(predecessor)}`,
@@ -52,6 +62,7 @@ export interface Issuer {
 
 /** Every leaf shares one key, which lives only in memory: making a key per host would be the slow part. */
 export async function createIssuer(authority: Identity): Promise<Issuer> {
+  const x509 = loadX509();
   const parent = new x509.X509Certificate(authority.certificate);
   const pkcs8 = createPrivateKey(authority.key.reveal()).export({ type: 'pkcs8', format: 'der' });
   const signingKey = await webcrypto.subtle.importKey('pkcs8', pkcs8, ALGORITHM, false, ['sign']);

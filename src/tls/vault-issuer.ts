@@ -5,7 +5,7 @@ import { createIssuer, type Identity, type Issuer } from './certificates.ts';
 import { expiryOf } from './expiry.ts';
 
 /** Issues under whichever of the vault's CAs should sign at the time, so that a rotation needs no restart. */
-export async function vaultIssuer(vault: Vault): Promise<Issuer> {
+export function vaultIssuer(vault: Vault): Issuer {
   const expiries = new WeakMap<Authority, number>();
   const issuers = new WeakMap<Authority, Promise<Issuer>>();
 
@@ -22,11 +22,13 @@ export async function vaultIssuer(vault: Vault): Promise<Issuer> {
     const authority = signer();
     const ready = issuers.get(authority) ?? createIssuer(unsealAuthority(vault, authority));
     issuers.set(authority, ready);
+    // Its library is loaded now, and there may have been no descriptor free for that.
+    ready.catch(() => issuers.delete(authority));
     return ready;
   };
 
-  // A CA that cannot sign stops start-up, and not the first request.
-  await issuer();
+  // A CA whose key does not open stops start-up, and not the first request.
+  unsealAuthority(vault, signer());
   const issue = async (host: string): Promise<Identity> => (await issuer())(host);
   return Object.assign(issue, { signer: (): string => signer().certificate });
 }

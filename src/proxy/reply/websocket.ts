@@ -1,9 +1,12 @@
 import { Transform, type TransformCallback } from 'node:stream';
-import { Receiver, Sender } from 'ws';
+import type { Receiver } from 'ws';
 import { messageOf, type Problem, Refusal, toProblem } from '../../errors.ts';
+import { onDemand } from '../../on-demand.ts';
 import type { Exchange } from '../exchange.ts';
 import { malformed } from '../refusals.ts';
 import { upstreamBroke } from '../upstream/link.ts';
+
+const ws = onDemand<typeof import('ws')>('ws');
 
 const OPCODE = { text: 1, binary: 2, close: 8, ping: 9, pong: 10 };
 const NO_STATUS = 1005;
@@ -23,7 +26,7 @@ interface Message {
 }
 
 function frame(opcode: number, payload: Buffer, fromClient: boolean): Buffer[] {
-  return Sender.frame(payload, { fin: true, opcode, mask: fromClient, readOnly: true, rsv1: false });
+  return ws().Sender.frame(payload, { fin: true, opcode, mask: fromClient, readOnly: true, rsv1: false });
 }
 
 const closePayload = (code: number, reason: Buffer): Buffer =>
@@ -63,7 +66,7 @@ export class MessageFilter extends Transform {
       if (opcode < OPCODE.close) this.#unfinishedBytes = 0;
     };
     this.on('resume', () => process.nextTick(this.#releaseTaken));
-    this.#receiver = new Receiver({
+    this.#receiver = new (ws().Receiver)({
       isServer: fromClient,
       maxPayload: exchange.limits.messageBytes,
       maxFragments: MAX_PIECES,
