@@ -27,7 +27,7 @@ export function previewOf(request: CheckedRequest, body: ByteString, watch: Watc
   const headers = new Map<string, string>();
   for (const [sent, value] of headerPairs(request.headers)) {
     const name = mask(sent).toLowerCase();
-    const isCredential = name === 'cookie' || watch.headers.has(name);
+    const isCredential = name === 'cookie' || watch.header(name) !== undefined;
     const shown = isCredential && !parsePlaceholder(value.replace(/^(bearer|token|bot) /i, '')) ? HIDDEN : mask(value);
     headers.set(name, headers.has(name) ? `${headers.get(name)}, ${shown}` : shown);
   }

@@ -20,7 +20,7 @@ export class LineWriter {
   }
 
   entry(id: number, time: number, entry: Entry): string {
-    const own = `${field('path', this.#wire(entry.path))}${field('query', this.#wire(entry.query))}`;
+    const own = `${field('path', this.#wire(entry.path, this.#maskPath))}${field('query', this.#wire(entry.query))}`;
     return `{"id":${id},"time":${time}${own},${this.#tail(entry)}`;
   }
 
@@ -63,16 +63,19 @@ export class LineWriter {
   }
 
   /** Masked before it is cut, since half a secret would no longer be recognised. */
-  #wire(bytes: string | undefined): string | undefined {
+  #wire(bytes: string | undefined, mask = this.#mask): string | undefined {
     if (bytes === undefined) return undefined;
     const { reach } = this.#redactor.known;
     const tooLong = bytes.length > MAX_FIELD_LENGTH + reach;
     // What will be cut off need not be read. The last stretch that is read may end in half a secret, and is dropped.
-    const masked = tooLong
-      ? `${this.#redactor.maskBytes(bytes.slice(0, MAX_FIELD_LENGTH + reach)).slice(0, -reach)}${CUT}`
-      : this.#redactor.maskBytes(bytes);
+    const masked = tooLong ? `${mask(bytes.slice(0, MAX_FIELD_LENGTH + reach)).slice(0, -reach)}${CUT}` : mask(bytes);
     return cut(/[^\0-\x7f]/.test(masked) ? toText(masked) : masked);
   }
+
+  readonly #mask = (bytes: string): string => this.#redactor.maskBytes(bytes);
+
+  /** An agent must not be able to hide where it went inside something that has the shape of a key. */
+  readonly #maskPath = (path: string): string => (this.#mask(path) === path ? path : this.#redactor.maskUrl(path));
 
   #text(text: string | undefined): string | undefined {
     return text === undefined ? undefined : cut(this.#redactor.mask(text));

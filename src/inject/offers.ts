@@ -7,7 +7,7 @@ import { ALGORITHM, keyIdIn } from './aws/claim.ts';
 import type { Credential } from './credential.ts';
 import { type Field, formFields, jsonFields } from './fields.ts';
 import { type Placeholder, parsePlaceholder } from './placeholders.ts';
-import type { AgentRequest } from './request.ts';
+import { type AgentRequest, isHeader } from './request.ts';
 import { API_KEY_HEADERS, aroundValue, type Slot, spelledPlaceOf, VALUE_MARK } from './slots.ts';
 
 type FieldPart = 'query' | 'body' | 'message';
@@ -22,6 +22,7 @@ export type Offer = { readonly place: string; readonly placeholder: Placeholder 
 
 /** A field in another letter case may be a credential to one server, so it is seen, and content to another, so it is never filled. */
 export function liesIn(offer: Offer, slot: Slot): boolean {
+  if (offer.in === 'header') return slot.type === 'header' && isHeader(slot.name, offer.name);
   return spelledPlaceOf(slot) === ('start' in offer && 'name' in offer ? `${offer.in}:${offer.name}` : offer.place);
 }
 
@@ -33,10 +34,18 @@ export const AUTH_HEADERS: ReadonlySet<string> = new Set([
 /** What services tell clients to send as the password when the key is the user name. */
 const FILLER_PASSWORDS = new Set(['x-oauth-basic', 'api_token']);
 
+interface WatchedHeader {
+  readonly name: string;
+  readonly place: string;
+  /** Those that slots give it. */
+  readonly formats: Set<string>;
+}
+
+const watchedHeader = (name: string): WatchedHeader => ({ name, place: `header:${name}`, formats: new Set() });
+
 /** The places to look in, on one host: the auth headers, and the slots of the agent's secrets there. */
 export class Watchlist {
-  /** Header name to the formats that slots give it. */
-  readonly headers = new Map<string, string[]>([...AUTH_HEADERS].map((name) => [name, []]));
+  readonly headers: WatchedHeader[] = [...AUTH_HEADERS].map(watchedHeader);
   readonly queryKeys = new Set<string>();
   readonly pathTemplates = new Set<string>();
   readonly bodyFields = new Set<string>();
@@ -49,12 +58,17 @@ export class Watchlist {
     ])) {
       if (slot.type === 'header') {
         const name = slot.name.toLowerCase();
-        this.headers.set(name, [...new Set([...(this.headers.get(name) ?? []), slot.format])]);
+        if (!this.header(name)) this.headers.push(watchedHeader(name));
+        this.header(name)?.formats.add(slot.format);
       } else if (slot.type === 'query') this.queryKeys.add(slot.key.toLowerCase());
       else if (slot.type === 'path') this.pathTemplates.add(slot.template);
       else if (slot.type === 'body') this.bodyFields.add(slot.field.toLowerCase());
       else if (slot.type === 'message') this.messageFields.add(slot.field.toLowerCase());
     }
+  }
+
+  header(sent: string): WatchedHeader | undefined {
+    return this.headers.find(({ name }) => isHeader(sent, name));
   }
 }
 
@@ -66,9 +80,8 @@ export function findOffers(request: AgentRequest, watch: Watchlist): Offer[] | R
     return offers;
   }
   for (let index = 0; index < headers.length; index += 2) {
-    const name = (headers[index] as string).toLowerCase();
-    const formats = watch.headers.get(name);
-    if (formats) offers.push(...headerOffers(name, headers[index + 1] as string, index, formats));
+    const watched = watch.header(headers[index] as string);
+    if (watched) offers.push(...headerOffers(watched, headers[index + 1] as string, index));
   }
   if (query !== undefined && watch.queryKeys.size > 0) addFields(offers, 'query', formFields(query, watch.queryKeys));
   for (const template of watch.pathTemplates) {
@@ -96,9 +109,9 @@ function addFields(offers: Offer[], part: FieldPart, fields: readonly Field[]): 
   }
 }
 
-function headerOffers(name: string, value: ByteString, index: number, formats: readonly string[]): Offer[] {
+function headerOffers({ name, place, formats }: WatchedHeader, value: ByteString, index: number): Offer[] {
   const offer = (format: string, placeholder: Placeholder | undefined): Offer[] => [
-    { in: 'header', place: `header:${name}`, placeholder, index, name, format },
+    { in: 'header', place, placeholder, index, name, format },
   ];
   for (const format of formats) {
     const [before, after] = aroundValue(format);

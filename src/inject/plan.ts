@@ -122,7 +122,7 @@ function slotFor(offer: Offer, { slots }: Candidate): Slot | undefined {
     return own ?? (offer.in === 'basic' && slots !== DEFAULT_SLOTS ? slots.find(isAddable) : undefined);
   }
   const format = offer.format.toLowerCase();
-  const here = slots.filter((slot) => slot.type === 'header' && slot.name.toLowerCase() === offer.name);
+  const here = slots.filter((slot) => liesIn(offer, slot));
   const exact = here.find((slot) => slot.type === 'header' && slot.format.toLowerCase() === format);
   if (exact) return exact;
   // With no slot declared, nothing says that the service would take `Bearer` in place of an unknown scheme.

@@ -41,7 +41,13 @@ export function listItems(value: string): string[] {
 }
 
 export function isHeader(sent: string, name: string): boolean {
-  return sent.length === name.length && sent.toLowerCase() === name;
+  if (sent.length !== name.length) return false;
+  // Letter by letter, because it runs dozens of times for a request, and `toLowerCase` makes a string each time.
+  for (let at = 0; at < sent.length; at++) {
+    const code = sent.charCodeAt(at);
+    if ((code >= 0x41 && code <= 0x5a ? code + 0x20 : code) !== name.charCodeAt(at)) return false;
+  }
+  return true;
 }
 
 export function withoutHeaders(headers: RawHeaders, names: readonly string[]): ByteString[] {

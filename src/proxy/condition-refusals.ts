@@ -56,7 +56,7 @@ export const methodInForm = ({ name }: CompiledRule): Refusal =>
   new Refusal(
     403,
     'blocked_by_policy',
-    `Rule "${name}" depends on the method, and this form has a _method field that could change it.`,
+    `Rule "${name}" depends on the method, and this body has a _method field that could change it.`,
     'Send the request with the method that it means, and without that field.',
   );
 

@@ -1,4 +1,4 @@
-import { listItems, type RawHeaders } from '../inject/request.ts';
+import { isHeader, listItems, type RawHeaders } from '../inject/request.ts';
 
 const HOP_BY_HOP = new Set([
   'connection',
@@ -35,16 +35,19 @@ const NOTED = new Set([
   'x-method-override',
 ]);
 
-/** Most headers are none of these, and their first letter and length say so without a lookup. */
-const sketchOf = (name: string): number => ((name.charCodeAt(0) & 31) << 5) | (name.length & 31);
-const MAY_BE_NOTED = new Uint8Array(1024);
-for (const name of NOTED) MAY_BE_NOTED[sketchOf(name)] = 1;
+/** Most headers are none of these, and their length and outer letters say so without a lookup. */
+const sketchOf = (name: string): number =>
+  ((name.charCodeAt(0) & 31) << 10) | ((name.charCodeAt(name.length - 1) & 31) << 5) | (name.length & 31);
+
+const NOTED_BY_SKETCH = new Map<number, { readonly name: string; readonly isHopByHop: boolean }[]>();
+for (const name of NOTED) {
+  const alike = NOTED_BY_SKETCH.get(sketchOf(name)) ?? [];
+  NOTED_BY_SKETCH.set(sketchOf(name), [...alike, { name, isHopByHop: HOP_BY_HOP.has(name) }]);
+}
 
 /** To CGI and its heirs, `X_HTTP_Method` is `X-HTTP-Method`. */
-function spellingOf(sent: string): string {
-  const name = sent.toLowerCase();
-  return name[0] === 'x' ? name.replaceAll('_', '-') : name;
-}
+const spells = (sent: string, name: string): boolean =>
+  isHeader(name[0] === 'x' ? sent.replaceAll('_', '-') : sent, name);
 
 export interface SplitHeaders {
   /** Those meant for the far end, as they came. */
@@ -60,11 +63,11 @@ export function splitHeaders(headers: RawHeaders): SplitHeaders {
   for (let index = 0; index < headers.length; index += 2) {
     const sent = headers[index] as string;
     const value = headers[index + 1] as string;
-    const name = MAY_BE_NOTED[sketchOf(sent)] ? spellingOf(sent) : undefined;
-    if (name !== undefined && NOTED.has(name)) {
-      const earlier = noted.get(name);
-      noted.set(name, earlier === undefined ? value : `${earlier}, ${value}`);
-      if (HOP_BY_HOP.has(name)) continue;
+    const known = NOTED_BY_SKETCH.get(sketchOf(sent))?.find(({ name }) => spells(sent, name));
+    if (known) {
+      const earlier = noted.get(known.name);
+      noted.set(known.name, earlier === undefined ? value : `${earlier}, ${value}`);
+      if (known.isHopByHop) continue;
     }
     endToEnd.push(sent, value);
   }

@@ -12,7 +12,7 @@ import {
   namesPath,
   type Verdict,
 } from '../policy/decide.ts';
-import { mayOverride as isForm } from '../policy/form-override.ts';
+import { mayOverride } from '../policy/form-override.ts';
 import { Illegible, readMessages } from '../policy/mcp.ts';
 import type { ByteString } from '../redact/plaintext.ts';
 import { bodyFormat } from './buffer-body.ts';
@@ -39,7 +39,7 @@ export interface Permit {
   /** Trusted for this request beside the machine's roots. */
   readonly ca: string | undefined;
   readonly conditions: Conditions | undefined;
-  /** The request is a form, and must not name another method in its body, because of this rule. */
+  /** The request must not name another method in its body, because of this rule. */
   readonly methodRule: CompiledRule | undefined;
   /** Standin's own answer, in JSON. The request goes nowhere. */
   readonly reply?: string | undefined;
@@ -141,7 +141,8 @@ export const mayBePrivate = ({ credentials, policy }: Route, action: Action, ver
 function permit(route: Route, request: CheckedRequest, verdict: Verdict, edits: readonly Edit[]): Permit {
   const { policy } = route;
   const allowPrivate = mayBePrivate(route, request, verdict);
-  const overridable = policy.anyMethods && request.methods[0] === 'POST' && isForm(request.noted.get('content-type'));
+  const overridable =
+    policy.anyMethods && request.methods[0] === 'POST' && mayOverride(request.noted.get('content-type'));
   return {
     rule: ruleOf(verdict),
     route,

@@ -138,7 +138,7 @@ export class Pipeline {
     exchange.flow = relay;
     const destination = {
       agent: route.agent.name,
-      endpoint: request.endpoint,
+      endpoint: route.endpoint,
       secure: request.secure,
       allowPrivate,
       ca,

@@ -29,7 +29,8 @@ export interface CheckedRequest extends AgentRequest {
 
 const ABSOLUTE_FORM = /^http(s?):\/\/([^/?#]*)(.*)$/is;
 const METHOD_OVERRIDES = ['x-http-method-override', 'x-http-method', 'x-method-override'];
-const METHOD_PARAMETERS = new Set(['_method']);
+/** PHP reads a dot in a name as an underscore. */
+const METHOD_PARAMETERS = new Set(['_method', '.method']);
 
 /** All that is read of a call before it is judged. */
 export type CallHead = Pick<Call, 'tunnel' | 'version' | 'upgrade' | 'method' | 'target'>;
@@ -63,11 +64,12 @@ export interface Leak {
 /** An agent should hold no vaulted value. If it sends one, the value goes no further, and the record says so. */
 export function findLeak(known: Matcher, target: Target, headers: RawHeaders): Leak | undefined {
   const host = target.endpoint?.host ?? '';
-  if (known.find(`${host}\n${target.path}?${target.query ?? ''}\n${headers.join('\n')}`).length === 0) return undefined;
+  const line = `${target.path}?${target.query ?? ''}`;
+  if (!known.isInAny([host, line]) && !known.isInAny(headers)) return undefined;
   const scrubber = new Scrubber(known);
   // A host name that holds a key would carry it out in a DNS query.
   const endpoint = scrubber.field(host) === host ? target.endpoint : undefined;
-  const whole = scrubber.field(`${target.path}?${target.query ?? ''}`);
+  const whole = scrubber.field(line);
   const query = target.query === undefined ? undefined : whole.slice(target.path.length + 1);
   const blanked = { ...target, endpoint, path: whole.slice(0, target.path.length), query };
   // The agent's own token belongs in Proxy-Authorization, which is not forwarded.
@@ -122,7 +124,7 @@ export function checkRequest(call: CallHead, target: Target, rawHeaders: RawHead
   for (const name of METHOD_OVERRIDES) {
     if (noted.has(name)) methods.push(...listItems(noted.get(name) as string).map((method) => method.toUpperCase()));
   }
-  if (call.method === 'POST' && query !== undefined && /[_%]/.test(query)) methods.push(...overridesIn(query));
+  if (call.method === 'POST' && query !== undefined && /[_%.]/.test(query)) methods.push(...overridesIn(query));
   const webSocket = call.upgrade === 'websocket';
   return { endpoint, secure, webSocket, noted, methods, paths, path, query, headers, body: undefined };
 }

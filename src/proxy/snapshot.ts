@@ -47,7 +47,9 @@ export class Snapshot {
   readonly #vault: Vault;
   readonly #keeper: Keeper;
   readonly #state: State;
-  readonly #routes = new Map<string, Route>();
+  /** By host, then agent, then port: keys that are at hand, where a joined one would be made and hashed for each request. */
+  readonly #routes = new Map<string, Map<Agent, Map<number, Route>>>();
+  #routeCount = 0;
   readonly #matchers = new Map<string, Matcher>();
   #agentsByToken: Map<string, Agent> | undefined;
   #secretsByHost: Map<string, Secret[]> | undefined;
@@ -66,11 +68,14 @@ export class Snapshot {
   }
 
   route(agent: Agent, endpoint: Endpoint): Route {
-    const key = `${agent.name} ${endpoint.host} ${endpoint.port}`;
-    const known = this.#routes.get(key);
+    const known = this.#routes.get(endpoint.host)?.get(agent)?.get(endpoint.port);
     if (known && (known.staleAt === undefined || Date.now() < known.staleAt)) return known;
-    this.#routes.delete(key);
-    return cached(this.#routes, key, () => this.#buildRoute(agent, endpoint));
+    // An agent can name hosts without end.
+    if (++this.#routeCount % MAX_CACHED === 0) this.#routes.clear();
+    const route = this.#buildRoute(agent, endpoint);
+    const byAgent = cached(this.#routes, endpoint.host, () => new Map<Agent, Map<number, Route>>());
+    cached(byAgent, agent, () => new Map<number, Route>()).set(endpoint.port, route);
+    return route;
   }
 
   /** What a route from an older snapshot has become. */
@@ -180,10 +185,9 @@ function indexByHost(secrets: Iterable<Secret>): Map<string, Secret[]> {
   return index;
 }
 
-function cached<Value>(cache: Map<string, Value>, key: string, make: () => Value): Value {
+function cached<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value): Value {
   let value = cache.get(key);
   if (value === undefined) {
-    // An agent can name hosts without end.
     if (cache.size >= MAX_CACHED) cache.clear();
     value = make();
     cache.set(key, value);

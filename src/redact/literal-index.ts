@@ -35,6 +35,11 @@ export class LiteralIndex<Entry> {
     if (this.#built) this.#index(literal);
   }
 
+  /** A shorter text holds none of them. */
+  get shortest(): number {
+    return this.#window;
+  }
+
   scan(text: ByteString, found: (start: number, end: number, entry: Entry) => void): void {
     if (text.length < this.#window) return;
     if (!this.#built) this.#build();

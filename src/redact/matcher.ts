@@ -55,6 +55,12 @@ export class Matcher {
     return matches;
   }
 
+  /** Whether any of them holds a match. Most header names and values are too short to. */
+  isInAny(texts: readonly ByteString[]): boolean {
+    const { shortest } = this.#index;
+    return texts.some((text) => text.length >= shortest && this.find(text).length > 0);
+  }
+
   /** No match is longer than this. Rounded up, so that it does not give a secret's length away. */
   get reach(): number {
     return 1 << (32 - Math.clz32(Math.max(this.#longest * 8, 512)));

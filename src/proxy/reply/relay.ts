@@ -83,6 +83,11 @@ export class Relay implements Receiver, Flow {
   }
 
   onSwitch(status: number, rawHeaders: RawHeaders, api: Socket, head: Buffer): void {
+    this.#exchange.guard(() => this.#join(status, rawHeaders, api, head));
+    if (this.closed) api.destroy();
+  }
+
+  #join(status: number, rawHeaders: RawHeaders, api: Socket, head: Buffer): void {
     const exchange = this.#exchange;
     const { call, scrubber } = exchange;
     const isWebSocket = call.upgrade === 'websocket';
@@ -90,13 +95,13 @@ export class Relay implements Receiver, Flow {
       headerValues(rawHeaders, 'upgrade').join().toLowerCase() === 'websocket' &&
       !(scrubber && headerValues(rawHeaders, 'sec-websocket-extensions').some(Boolean));
     if (isWebSocket && !asOffered) exchange.refuse(UNASKED_EXTENSION);
-    if (this.closed) return void api.destroy();
+    if (this.closed) return;
 
     const headers = isWebSocket ? [...this.#asides(rawHeaders), 'Connection', 'Upgrade', 'Upgrade', 'websocket'] : [];
-    const agent = call.switchProtocols(status, headers);
-    exchange.status = status;
     const toAgent = scrubber && new MessageFilter(exchange, false, (payload) => scrubber.message(payload));
     const toApi = this.#swapMessage && new MessageFilter(exchange, true, this.#swapMessage);
+    const agent = call.switchProtocols(status, headers);
+    exchange.status = status;
     const joined = bridge(exchange, agent, api, head, { toAgent, toApi });
     this.#upstream = {
       resume: joined.resume,
@@ -191,7 +196,7 @@ export class Relay implements Receiver, Flow {
 
   #fields(fields: RawHeaders): RawHeaders {
     const { scrubber } = this.#exchange;
-    if (!scrubber || scrubber.matcher.find(fields.join('\n')).length === 0) return fields;
+    if (!scrubber?.matcher.isInAny(fields)) return fields;
     return fields.map((field) => scrubber.field(field));
   }
 }

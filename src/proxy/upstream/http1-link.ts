@@ -43,6 +43,8 @@ export class Http1Link implements Dispatcher.DispatchHandler {
       headersTimeout: 0,
       bodyTimeout: 0,
       keepAliveTimeout: KEEP_ALIVE_MS,
+      // It is never given a second request. Told so, it would report being busy and free again after each.
+      pipelining: 2,
       connect: (_, callback) =>
         queueMicrotask(() => {
           if (handedOver) return callback(new Error('the connection has closed'), null);
@@ -64,6 +66,7 @@ export class Http1Link implements Dispatcher.DispatchHandler {
         path: target,
         headers: headers as string[],
         body: body ?? null,
+        blocking: false,
         upgrade: webSocket ? 'websocket' : null,
       },
       this,

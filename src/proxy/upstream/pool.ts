@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
 import { LRUCache } from 'lru-cache';
 import type { Refusal } from '../../errors.ts';
+import type { Endpoint } from '../../policy/hosts.ts';
 import type { Limits } from '../limits.ts';
 import type { Dialer } from './dialer.ts';
 import { Http1Link } from './http1-link.ts';
@@ -33,6 +34,7 @@ export class Pool {
   /** Trips that wait to see whether the connection being made is one that they can share. */
   readonly #waiting = new Map<string, Trip[]>();
   readonly #speaksOnly = new LRUCache<string, Protocol>({ max: 4096, ttl: 600_000 });
+  readonly #lastKeys = new WeakMap<Endpoint, Omit<Destination, 'agent' | 'endpoint'> & { readonly key: string }>();
   readonly #caNumbers = new Map<string | undefined, number>();
 
   constructor(dialer: Dialer, limits: Limits) {
@@ -148,8 +150,12 @@ export class Pool {
   }
 
   #keyOf({ endpoint, secure, allowPrivate, ca }: Destination): string {
+    const last = this.#lastKeys.get(endpoint);
+    if (last?.secure === secure && last.allowPrivate === allowPrivate && last.ca === ca) return last.key;
     if (!this.#caNumbers.has(ca)) this.#caNumbers.set(ca, this.#caNumbers.size);
-    return `${endpoint.host} ${endpoint.port} ${secure} ${allowPrivate} ${this.#caNumbers.get(ca)}`;
+    const key = [endpoint.host, endpoint.port, secure, allowPrivate, this.#caNumbers.get(ca)].join(' ');
+    this.#lastKeys.set(endpoint, { secure, allowPrivate, ca, key });
+    return key;
   }
 }
 
