@@ -3,7 +3,7 @@ import { Audit } from './audit/audit.ts';
 import type { Entry } from './audit/record.ts';
 import type { AuditStore } from './audit/store.ts';
 import { Keeper } from './credentials/keeper.ts';
-import { messageOf } from './errors.ts';
+import { codeOf, messageOf } from './errors.ts';
 import type { Home } from './home.ts';
 import type { Log } from './log.ts';
 import type { Dialer } from './proxy/upstream/dialer.ts';
@@ -100,7 +100,9 @@ export class Core {
           return changes;
         });
       } catch (error) {
-        if (id !== undefined) this.audit.end(id, { outcome: 'failed', reason: messageOf(error) });
+        // A commit whose answer was lost may have been made.
+        const outcome = codeOf(error) === 'database_unavailable' ? 'interrupted' : 'failed';
+        if (id !== undefined) this.audit.end(id, { outcome, reason: messageOf(error) });
         throw error;
       }
       if (id === undefined) return proposal;

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { codeOf, invalid, messageOf, type Problem, StandinError } from '../errors.ts';
-import { findHome } from '../home.ts';
+import { findHome, ownFolder } from '../home.ts';
 import { isLoopbackName } from '../policy/hosts.ts';
 import { bareHost } from '../url-host.ts';
 import type { Answer, InputOf, OperationName, OutputOf } from './perform.ts';
@@ -36,6 +37,10 @@ export async function callAdmin<Name extends OperationName>(
 async function callHome(env: NodeJS.ProcessEnv, name: string, input: unknown): Promise<Answer> {
   const home = findHome(env);
   const owner = await (await import('../ownership.ts')).claimHome(home);
+  if (owner.server && home.databaseUrl !== undefined && !existsSync(ownFolder(home))) {
+    const message = `STANDIN_DATABASE_URL is set, but the server of ${home.folder} runs on SQLite.`;
+    throw invalid('other_vault', message, 'Stop that server, or set another STANDIN_HOME.');
+  }
   if (owner.server) return post(new URL(owner.server.adminUrl), owner.server.token, name, input);
   try {
     return await (await import('./local.ts')).performLocally(home, env, name, input);

@@ -40,6 +40,11 @@ export function createAdminServer(parts: AdminParts, groups = GROUPS): Server {
     if (actor === undefined) throw UNAUTHORIZED;
     if (access !== 'anyone') strangers.delete(request.socket);
     if (!route) throw UNKNOWN_OPERATION;
+    // This replica may not have heard that the token was revoked. Metrics are needed most when it cannot ask.
+    if (core.shared && admin && admin.actor !== 'local' && path !== '/metrics') {
+      await core.vault.catchUp();
+      if (!anyAdmin(request)) throw UNAUTHORIZED;
+    }
     const refusal = admin && whyNotAt(admin, route);
     if (refusal) throw refusal;
     return route.handle({
