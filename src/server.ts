@@ -2,7 +2,6 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { setFlagsFromString } from 'node:v8';
 import { urlOf } from './addresses.ts';
 import { createAdminServer } from './admin/http.ts';
 import { dashboardUrlOf } from './admin/own-origin.ts';
@@ -26,6 +25,7 @@ import type { Redactor } from './redact/redactor.ts';
 import { caWarning } from './tls/expiry.ts';
 import { ownRoots } from './tls/roots.ts';
 import { vaultIssuer } from './tls/vault-issuer.ts';
+import { tuneV8 } from './tuning.ts';
 import { formatToken } from './vault/tokens.ts';
 
 export interface ServerOptions {
@@ -55,11 +55,7 @@ const DAY_MS = 24 * 60 * 60 * 1000;
 /** Puts the parts together and opens both ports. */
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const { home, env, redactor, log } = options;
-  // While the first requests wait for a connection, V8 concludes that requests are long-lived, and from then on puts
-  // them where only a full collection frees them. That costs a tenth of the throughput.
-  setFlagsFromString('--no-allocation-site-pretenuring');
-  // A request passes through many small functions, most of them Node's. Inlining more of them saves 4% of its cost.
-  setFlagsFromString('--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=3000');
+  tuneV8();
   const owner = await claimHome(home);
   if (owner.server) {
     const message = `Standin is already running for ${home.folder} (process ${owner.server.pid}).`;

@@ -20,7 +20,7 @@ export class LineWriter {
   }
 
   entry(id: number, time: number, entry: Entry): string {
-    const own = `${field('path', this.#wire(entry.path, this.#maskPath))}${field('query', this.#wire(entry.query))}`;
+    const own = `${field('path', this.#wire(entry.path, this.#maskPath))}${field('query', this.#wire(entry.query, this.#maskQuery))}`;
     return `{"id":${id},"time":${time}${own},${this.#tail(entry)}`;
   }
 
@@ -76,6 +76,9 @@ export class LineWriter {
 
   /** An agent must not be able to hide where it went inside something that has the shape of a key. */
   readonly #maskPath = (path: string): string => (this.#mask(path) === path ? path : this.#redactor.maskUrl(path));
+
+  /** With its `?`, by which the first key is known for one. */
+  readonly #maskQuery = (query: string): string => this.#mask(`?${query}`).replace(/^\?/, '');
 
   #text(text: string | undefined): string | undefined {
     return text === undefined ? undefined : cut(this.#redactor.mask(text));

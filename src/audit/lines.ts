@@ -31,19 +31,24 @@ export interface Item {
 export class LineReader {
   readonly #entries = new Map<string, Facts>();
   readonly #results = new Map<Facts, Map<string, Facts>>();
+  /** Calls come in runs, and comparing a tail costs less than hashing it. */
+  #lastTail = '';
+  #lastFacts: Facts | undefined;
 
   /** A full disk or a crash can leave half a line. Its writer was told that it failed, so nothing was sent for it. */
   entry(line: string): Item | undefined {
     const at = line.indexOf(ENTRY_TAIL);
     if (at < 0 || !line.startsWith(ENTRY_START)) return undefined;
     const tail = line.slice(at + 1);
-    let facts = this.#entries.get(tail);
+    let facts = tail === this.#lastTail ? this.#lastFacts : this.#entries.get(tail);
     if (!facts) {
       const entry = parseJson<Entry>(`{${tail}`);
       if (!entry) return undefined;
       facts = { entry, result: undefined };
       this.#entries.set(tail, facts);
     }
+    this.#lastTail = tail;
+    this.#lastFacts = facts;
     const time = integerAt(line, line.indexOf(':', ENTRY_START.length) + 1);
     return {
       id: integerAt(line, ENTRY_START.length),

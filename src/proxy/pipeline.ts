@@ -34,11 +34,14 @@ export class Pipeline {
   readonly #gate: Gate;
   #snapshot: Snapshot;
   readonly #share = new FairShare();
-  readonly #arrivals = new Batch<Exchange>((exchanges) => {
-    this.#share.startSlice();
-    for (const exchange of exchanges) if (!exchange.closed) exchange.guard(() => this.#identify(exchange));
-    this.#around.audit.flush();
-  });
+  readonly #arrivals = new Batch<Exchange>(
+    (exchanges) => {
+      this.#share.startSlice();
+      for (const exchange of exchanges) if (!exchange.closed) exchange.guard(() => this.#identify(exchange));
+      this.#around.audit.flush();
+    },
+    { lingerFrom: 2 },
+  );
 
   constructor(around: Surroundings, pool: Pool, gate: Gate, snapshot: Snapshot) {
     this.#around = around;

@@ -1,4 +1,4 @@
-import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
+import { IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import { PassThrough, type Readable } from 'node:stream';
 import type { Refusal } from '../../errors.ts';
@@ -10,6 +10,11 @@ import { type Connection, isUnframed } from './connections.ts';
 import { rawHead } from './raw-reply.ts';
 
 const EMPTY: Buffer = Buffer.alloc(0);
+const SHORT_BODY_BYTES = 4096;
+
+/** It has only `rawHeaders`. `node:http` would build `headers` for every request, just to look for Expect. */
+export class RawRequest extends IncomingMessage {}
+Object.defineProperty(RawRequest.prototype, 'headers', { value: Object.freeze({}) });
 
 /** A call that came by HTTP/1.1. */
 export class Http1Call implements Call {
@@ -25,19 +30,13 @@ export class Http1Call implements Call {
   readonly #request: IncomingMessage;
   readonly #response: ServerResponse;
   readonly #connection: Connection;
-  readonly #awaitsContinue: boolean;
   #upload: PassThrough | undefined;
   #held = false;
   #headSent = false;
   #last: Buffer | undefined;
   #watchingDrain = false;
 
-  constructor(
-    request: IncomingMessage,
-    response: ServerResponse,
-    connection: Connection,
-    wish?: 'continue' | Call['upgrade'],
-  ) {
+  constructor(request: IncomingMessage, response: ServerResponse, connection: Connection, upgrade?: Call['upgrade']) {
     this.source = connection.source;
     this.tunnel = connection.tunnel;
     this.version = request.httpVersion;
@@ -47,8 +46,7 @@ export class Http1Call implements Call {
     this.#request = request;
     this.#response = response;
     this.#connection = connection;
-    this.#awaitsContinue = wish === 'continue';
-    this.upgrade = wish === 'continue' ? undefined : wish;
+    this.upgrade = upgrade;
     connection.calls.push(this);
     response.sendDate = false;
   }
@@ -59,9 +57,10 @@ export class Http1Call implements Call {
 
   body(): Buffer | Readable | undefined {
     const request = this.#request;
-    if (this.#awaitsContinue) this.#response.writeContinue();
+    // Any other expectation than `100-continue` has been refused.
+    if (this.version === '1.1' && !this.upgrade && this.#has('expect')) this.#response.writeContinue();
     if (request.complete && request.readableLength === 0) return undefined;
-    if (request.complete && request.headers['content-length'] !== undefined) return request.read();
+    if (request.complete && this.#has('content-length')) return request.read();
     request.once('end', () => request.rawTrailers.length > 0 && this.watcher?.refuse(REQUEST_TRAILERS));
     // A stream of its own, because whoever reads it destroys it when the API answers early, and the client still needs that answer.
     // In object mode, so that undici cannot measure it and turn a chunked body into one with a length.
@@ -116,6 +115,10 @@ export class Http1Call implements Call {
     return socket;
   }
 
+  #has(header: string): boolean {
+    return headerValues(this.headers, header).length > 0;
+  }
+
   /** The head and the end wait until this turn of the event loop is over, so that a short reply is one write. */
   #hold(): void {
     if (!this.#held) Http1Call.#departures.add(this);
@@ -129,9 +132,17 @@ export class Http1Call implements Call {
   #release(): void {
     this.#held = false;
     if (this.#last) {
-      this.#response.end(this.#last);
+      this.#endWith(this.#last);
       this.#connection.done(this);
     } else if (!this.#headSent) this.write(EMPTY); // `flushHeaders` would write the head as UTF-8.
+  }
+
+  /** As text, a short body is joined to its head. `end` would make three pieces, which Node copies together twice. */
+  #endWith(body: Buffer): void {
+    const response = this.#response;
+    const endsItself = body.length > 0 && !response.chunkedEncoding && this.method !== 'HEAD';
+    if (this.#headSent || !endsItself || body.length > SHORT_BODY_BYTES) response.end(body);
+    else response.write(body.toString('latin1'), 'latin1', () => response.end());
   }
 
   /** Reading the rest lets a client that is still sending get to the reply. */

@@ -2,7 +2,7 @@ import { createServer, type IncomingMessage, type Server, ServerResponse } from 
 import type { Duplex } from 'node:stream';
 import { type Entry, formatId } from '../../audit/record.ts';
 import { codeOf, type Problem, Refusal, toProblem } from '../../errors.ts';
-import { withoutHeaders } from '../../inject/request.ts';
+import { headerValues, withoutHeaders } from '../../inject/request.ts';
 import { parseEndpoint } from '../../policy/hosts.ts';
 import { Batch } from '../batch.ts';
 import type { Call, Tunnel } from '../call.ts';
@@ -13,13 +13,12 @@ import type { Pipeline } from '../pipeline.ts';
 import { AUDIT_UNAVAILABLE, malformed, renderRefusal } from '../refusals.ts';
 import type { CertificateDesk } from './certificate-desk.ts';
 import { type Connection, Connections } from './connections.ts';
-import { Http1Call } from './http1-call.ts';
+import { Http1Call, RawRequest } from './http1-call.ts';
 import { serveHttp2 } from './http2-call.ts';
 import { intercept } from './intercept.ts';
 import { rawFields, rawHead } from './raw-reply.ts';
 
 const MAX_CHALLENGES = 3;
-const TUNNELS_AT_ONCE = 16;
 
 /**
  * The proxy's port. It turns bytes into calls for the pipeline and decides nothing about them. One `http.Server`
@@ -32,9 +31,12 @@ export class Listener {
   readonly #pipeline: Pipeline;
   readonly #certificates: CertificateDesk;
   /** Node accepts one connection a turn. Answered one by one, a burst would go through every later step that way. */
-  readonly #openings = new Batch<() => void>((openings) => {
-    for (const open of openings) open();
-  }, TUNNELS_AT_ONCE);
+  readonly #openings = new Batch<() => void>(
+    (openings) => {
+      for (const open of openings) open();
+    },
+    { lingerFrom: 1 },
+  );
 
   constructor(around: Surroundings, pipeline: Pipeline, certificates: CertificateDesk) {
     const { limits } = around;
@@ -43,6 +45,7 @@ export class Listener {
     this.#certificates = certificates;
     this.connections = new Connections(limits);
     this.server = createServer({
+      IncomingMessage: RawRequest,
       maxHeaderSize: limits.headerBytes,
       headersTimeout: limits.headerSeconds * 1000,
       connectionsCheckingInterval: 1000,
@@ -55,8 +58,8 @@ export class Listener {
     });
     // Otherwise headers beyond a count are dropped without a word.
     this.server.maxHeadersCount = 0;
-    const handle = (wish?: 'continue') => (request: IncomingMessage, response: ServerResponse) =>
-      pipeline.handle(new Http1Call(request, response, this.connections.of(request.socket), wish));
+    const handle = (request: IncomingMessage, response: ServerResponse): void =>
+      pipeline.handle(new Http1Call(request, response, this.connections.of(request.socket)));
     const takeOver =
       (next: (request: IncomingMessage, connection: Connection) => void) =>
       (request: IncomingMessage, socket: Duplex, head: Buffer): void => {
@@ -68,9 +71,7 @@ export class Listener {
       };
     this.server
       .prependListener('connection', (socket) => this.connections.accept(socket))
-      .on('request', handle())
-      .on('checkContinue', handle('continue'))
-      .on('checkExpectation', handle())
+      .on('request', handle)
       .on('connect', takeOver(this.#connect))
       .on('upgrade', takeOver(this.#upgrade))
       .on('clientError', (error, socket) => this.#unparsable(error, this.connections.of(socket)));
@@ -105,9 +106,10 @@ export class Listener {
 
   /** `node:http` lets go of the connection for any Upgrade header. Only WebSocket is relayed. */
   #upgrade(request: IncomingMessage, connection: Connection): void {
-    const { method, url, httpVersion, headers, rawHeaders } = request;
-    const hasBody = headers['transfer-encoding'] !== undefined || Number(headers['content-length'] ?? 0) > 0;
-    if (method === 'GET' && !hasBody && headers.upgrade?.toLowerCase() === 'websocket') {
+    const { method, url, httpVersion, rawHeaders } = request;
+    const header = (name: string): string => headerValues(rawHeaders, name).join();
+    const hasBody = header('transfer-encoding') !== '' || Number(header('content-length')) > 0;
+    if (method === 'GET' && !hasBody && header('upgrade').toLowerCase() === 'websocket') {
       return this.#handleLast(request, connection, 'websocket');
     }
     // An offer such as `h2c` may be declined, so the request is read again without it.

@@ -95,9 +95,12 @@ export class BatchedSocket extends EventEmitter {
     this.#announcing = true;
   }
 
-  static readonly #arrivals = new Batch<BatchedSocket>((sockets) => {
-    for (const socket of sockets) socket.#deliver();
-  });
+  static readonly #arrivals = new Batch<BatchedSocket>(
+    (sockets) => {
+      for (const socket of sockets) socket.#deliver();
+    },
+    { lingerFrom: 2 },
+  );
 
   #deliver(): void {
     this.#announcing = false;

@@ -1,4 +1,4 @@
-import { connect, type Socket } from 'node:net';
+import type { Socket } from 'node:net';
 
 /** How long an address has before the next is tried beside it (RFC 8305). */
 const HEAD_START_MS = 250;
@@ -9,7 +9,11 @@ const ignore = (): void => {};
  * The first of these addresses to answer. Node's own `autoSelectFamily` gives an address up when it moves on, which
  * fails on slow links.
  */
-export function connectAny(addresses: readonly string[], port: number, signal: AbortSignal): Promise<Socket> {
+export function connectAny<Made extends Socket>(
+  addresses: readonly string[],
+  connect: (address: string) => Made,
+  signal: AbortSignal,
+): Promise<Made> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const untried = [...addresses];
@@ -21,9 +25,9 @@ export function connectAny(addresses: readonly string[], port: number, signal: A
     };
     const tryNext = (): void => {
       clearTimeout(timer);
-      const host = untried.shift();
-      if (host === undefined) return;
-      const socket = connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 });
+      const address = untried.shift();
+      if (address === undefined) return;
+      const socket = connect(address);
       attempts.add(socket);
       const failed = (error: Error): void => {
         if (!attempts.delete(socket)) return;
@@ -33,7 +37,7 @@ export function connectAny(addresses: readonly string[], port: number, signal: A
       socket.on('error', failed).once('connect', () => {
         attempts.delete(socket);
         stop();
-        resolve(socket.off('error', failed).on('error', ignore));
+        resolve(socket.setNoDelay().setKeepAlive(true, 60_000).off('error', failed).on('error', ignore));
       });
       if (untried.length > 0) timer = setTimeout(tryNext, HEAD_START_MS);
     };

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { isIP, type Socket } from 'node:net';
+import { connect as connectTcp, isIP, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { connect, createSecureContext, type SecureContext, type TLSSocket } from 'node:tls';
 import { LRUCache } from 'lru-cache';
@@ -11,6 +11,7 @@ import type { AddressGuard } from './address-guard.ts';
 import type { CompanyProxy } from './company-proxy.ts';
 import { connectAny } from './connect-any.ts';
 import { type Destination, NO_SHARED_PROTOCOL, type Outbound, type Protocol } from './link.ts';
+import { pooledReads } from './pooled-reads.ts';
 import type { Resolver } from './resolver.ts';
 
 export interface DialerOptions {
@@ -64,7 +65,12 @@ export class Dialer {
     const { companyProxy } = this.#options;
     if (!companyProxy?.carries(destination.endpoint)) return this.#direct(destination, offer, signal);
     const socket = await this.#through(companyProxy, destination, offer, signal);
-    return destination.secure ? this.#secure(socket, destination, offer, signal) : socket;
+    if (!destination.secure) return socket;
+    return this.#verified(
+      this.#startTls({ socket, host: destination.endpoint.host }, destination, offer),
+      destination,
+      signal,
+    );
   }
 
   /**
@@ -91,8 +97,11 @@ export class Dialer {
   }
 
   async #direct(destination: Destination, offer: readonly Protocol[], signal: AbortSignal): Promise<Socket> {
-    const socket = await connectAny(await this.#permitted(destination, signal), destination.endpoint.port, signal);
-    return destination.secure ? this.#secure(socket, destination, offer, signal) : socket;
+    const addresses = await this.#permitted(destination, signal);
+    const { port } = destination.endpoint;
+    if (!destination.secure) return connectAny(addresses, (host) => connectTcp({ host, port }), signal);
+    const socket = await connectAny(addresses, (host) => this.#startTls({ host, port }, destination, offer), signal);
+    return this.#verified(socket, destination, signal);
   }
 
   async #permitted(destination: Destination, signal: AbortSignal): Promise<string[]> {
@@ -106,28 +115,31 @@ export class Dialer {
     throw kinds.includes('private') ? privateAddress(destination) : forbiddenAddress(destination);
   }
 
-  async #secure(
-    plain: Socket,
-    destination: Destination,
+  /** `way` is an address that was checked, or a tunnel. Either way, the certificate must be for the destination's host. */
+  #startTls(
+    way: { host: string; port?: number; socket?: Socket },
+    { endpoint, ca }: Destination,
     offer: readonly Protocol[],
-    signal: AbortSignal,
-  ): Promise<Socket> {
-    const { host } = destination.endpoint;
-    const { context, sessions } = this.#trust(destination.ca);
-    const name = formatHost(destination.endpoint);
+  ): TLSSocket {
+    const { context, sessions } = this.#trust(ca);
     const options = {
-      socket: plain,
-      host,
-      servername: isIP(host) ? undefined : host,
+      host: way.host,
+      port: way.port,
+      socket: way.socket,
+      servername: isIP(endpoint.host) ? undefined : endpoint.host,
       secureContext: context,
-      session: sessions.get(name),
+      session: sessions.get(formatHost(endpoint)),
       ALPNProtocols: [...offer],
       highWaterMark: WRITE_BUFFER_BYTES,
+      onread: pooledReads(() => socket),
       // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED=0 cannot turn it off.
       rejectUnauthorized: true,
     };
-    const socket = connect(options);
-    keepSessions(socket, sessions, name);
+    const socket: TLSSocket = connect(options);
+    return keepSessions(socket, sessions, formatHost(endpoint));
+  }
+
+  async #verified(socket: TLSSocket, destination: Destination, signal: AbortSignal): Promise<Socket> {
     try {
       await once(socket, 'secureConnect', { signal });
       // OpenSSL takes 16 KB to read a session ticket, and gives them back at the next write. So the ticket goes first.
@@ -136,7 +148,7 @@ export class Dialer {
       return socket;
     } catch (error) {
       socket.destroy();
-      sessions.delete(name);
+      this.#trust(destination.ca).sessions.delete(formatHost(destination.endpoint));
       if (codeOf(error) === 'ERR_SSL_TLSV1_ALERT_NO_APPLICATION_PROTOCOL') throw NO_SHARED_PROTOCOL;
       throw socket.authorizationError ? untrusted(destination, error) : error;
     }
@@ -154,8 +166,8 @@ export class Dialer {
 }
 
 /** Apart from the dial, because its listeners last as long as the socket, and so does all that they can see. */
-function keepSessions(socket: TLSSocket, sessions: Trust['sessions'], name: string): void {
-  socket.on('session', (session) => socket.authorized && sessions.set(name, session)).on('error', () => {});
+function keepSessions(socket: TLSSocket, sessions: Trust['sessions'], name: string): TLSSocket {
+  return socket.on('session', (session) => socket.authorized && sessions.set(name, session)).on('error', () => {});
 }
 
 const NOTHING_SENT = 'Nothing was sent. Check the host and the network, then try again.';
