@@ -23,7 +23,7 @@ test('no secret reaches the command by inheritance', async () => {
     ENCODED: Buffer.from(key).toString('base64'),
     ADMIN: (await admin('admin.token')).token,
     MASTER: readFileSync(join(env.STANDIN_HOME, 'master.key'), 'utf8').trim(),
-    STANDIN_DATABASE_URL: 'postgres://user:password@db.test/',
+    STANDIN_UPSTREAM_PROXY: 'http://user:password@proxy.test/',
     ALL_PROXY: 'socks5://elsewhere.test',
     'odd-name': 'kept',
   };
