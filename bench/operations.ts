@@ -9,7 +9,8 @@ import { scratchFolder } from './rig/scratch.ts';
 import { median } from './summary.ts';
 
 const RUNS = 9;
-const SETTLE_MS = 15_000;
+/** V8 gives back what start-up left behind only once it has seen the process idle for a while. */
+const SETTLE_MS = 30_000;
 const newKey = () => randomBytes(24).toString('hex');
 
 async function medianMs<T>(work: () => Promise<T>, after?: (made: T) => Promise<void>): Promise<number> {
@@ -31,8 +32,10 @@ async function measure(fill?: typeof crowd): Promise<Record<string, number>> {
   const start = await medianMs(serve, ({ program }) => program.stop());
 
   const { program, adminUrl } = await serve();
+  const resident = (): number => Math.round(residentBytes(program.pid) / 1e6);
+  const fresh = resident();
   await sleep(SETTLE_MS);
-  const idle = Math.round(residentBytes(program.pid) / 1e6);
+  const idle = resident();
   const { token } = await standin.command<{ token: string }>(['admin', 'token']);
   const call = async (operation: string, input: object) => {
     const headers = { authorization: `Bearer ${token}` };
@@ -46,6 +49,7 @@ async function measure(fill?: typeof crowd): Promise<Record<string, number>> {
   };
   const figures = {
     'start on one core, ms': start,
+    'just started, MB': fresh,
     'idle server, MB': idle,
     'API secret.rotate, ms': await medianMs(() => call('secret.rotate', { name: 'bench', value: newKey() })),
     'standin rotate, ms': await medianMs(() => standin.command(['rotate', 'bench'], newKey())),

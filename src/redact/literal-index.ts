@@ -49,13 +49,21 @@ export class LiteralIndex<Entry> {
     const last = text.length - 4 - this.#secondWord;
     for (let at = stride - 1; at <= last; at += stride) {
       const offsets = filter[this.#hash(words, at)] as number;
-      if (offsets !== 0) this.#confirm(text, at, offsets, found);
+      if (offsets !== 0) this.#confirm(text, words, at, offsets, found);
     }
   }
 
-  #confirm(text: ByteString, at: number, offsets: number, found: (start: number, end: number, entry: Entry) => void) {
+  #confirm(
+    text: ByteString,
+    words: DataView,
+    at: number,
+    offsets: number,
+    found: (start: number, end: number, entry: Entry) => void,
+  ) {
     for (let rest = offsets; rest !== 0; rest &= rest - 1) {
       const start = at - (31 - Math.clz32(rest & -rest));
+      // Most are chance, and a second sample says so for far less than a lookup.
+      if (((this.#filter[this.#hash(words, start)] as number) & 1) === 0) continue;
       for (const length of this.#lengthsByOpening.get(text.slice(start, start + this.#window)) ?? []) {
         const entry = start + length <= text.length ? this.#entries.get(text.slice(start, start + length)) : undefined;
         if (entry !== undefined) found(start, start + length, entry);

@@ -38,3 +38,12 @@ test('no part of a line passes for a record', () => {
   for (let length = 0; length < line.length; length++)
     expect(new LineReader().entry(line.slice(0, length))).toBeUndefined();
 });
+
+test.each([
+  [{ query: 'token=abcdefghijklmnop&page=2' }, { query: 'token=****mnop&page=2' }],
+  [{ query: '?page=2&key=abcdefghijklmnop' }, { query: '?page=2&key=****mnop' }],
+  [{ query: '' }, { query: '' }],
+  [{ path: '/merge/apikey:12345678/force' }, { path: '/<merge>/<apikey:****>/<force>' }],
+])('%j is recorded as %j', (sent, recorded) => {
+  expect(JSON.parse(new LineWriter(new Redactor()).entry(32, 7, { kind: 'request', ...sent }))).toMatchObject(recorded);
+});

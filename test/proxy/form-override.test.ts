@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
 import { OverrideFinder } from '../../src/policy/form-override.ts';
+import { checkRequest, parseTarget } from '../../src/proxy/read-call.ts';
 import { post } from '../support/approvals.ts';
 import { applyPolicy, scene } from '../support/scene.ts';
 
@@ -65,4 +66,10 @@ test('JSON cannot change its method where a rule depends on that, and is not loo
   expect((await bot.request(`${api.url}/users/1`, post(plain))).status).toBe(200);
   expect((await bot.request(`${api.url}/notes`, post(override))).status).toBe(200);
   expect(api.requests.flatMap(({ body }) => body ?? [])).toEqual([plain, override]);
+});
+
+test.each(['_method=delete', 'a=1&%5Fmethod=DELETE', '.method=delete'])('a POST to ?%s may be a DELETE', (query) => {
+  const tunnel = { endpoint: { host: 'a.test', port: 443 }, secure: true, nameAgrees: true };
+  const call = { tunnel, version: '1.1', method: 'POST', target: `/?${query}` };
+  expect(checkRequest(call, parseTarget(call), ['Host', 'a.test']).methods).toEqual(['POST', 'DELETE']);
 });
