@@ -72,6 +72,36 @@ test('100 Continue comes once for an allowed request, and never for a refused on
   expect(api.requests.map((request) => [keyIn(request), request.body])).toEqual([[key, 'hello']]);
 });
 
+test('a refusal in place of 100 Continue closes the connection, or the next request would be taken for the body', async () => {
+  const { api, bot } = await scene();
+  const socket = await bot.tls(api.host);
+  socket.write(
+    `PUT / HTTP/1.1\r\nHost: ${api.host}\r\nAuthorization: foreign\r\nExpect: 100-continue\r\nContent-Length: 500\r\n\r\n`,
+  );
+  expect(await readUntil(socket, /}\n/)).toMatch(/^HTTP\/1.1 403.*\r\nConnection: close\r\n/s);
+  expect(await readUntil(socket)).toBe('');
+});
+
+test.each([
+  ['stays open', 'GET /last HTTP/1.1\r\nHost: HOST\r\n\r\n', /last$/],
+  ['the client asks to close', 'GET /last HTTP/1.1\r\nHost: HOST\r\nConnection: close\r\n\r\n', undefined],
+  ['ends with HTTP/1.0', 'GET /last HTTP/1.0\r\n\r\n', undefined],
+])('short pipelined replies keep their order and bytes on a connection that %s', async (_, last, until) => {
+  const { api, bot } = await scene(({ url }, response) => {
+    const body = Buffer.from(`\xff\xc3\xa9\0${url}`, 'latin1');
+    response.statusCode = url === '/304' ? 304 : 200;
+    setTimeout(() => response.end(body), url === '/slow' ? 30 : 0);
+  });
+  const socket = await bot.tls(api.host);
+  const lines = ['GET /slow', 'HEAD /head', 'GET /304', 'GET /quick'];
+  socket.write(
+    [...lines.map((line) => `${line} HTTP/1.1\r\nHost: HOST\r\n\r\n`), last].join('').replaceAll('HOST', api.host),
+  );
+  const replies = (await readUntil(socket, until)).split('HTTP/1.1 ').slice(1);
+  const bodies = ['/slow', '', '', '/quick', '/last'].map((url) => url && `\xff\xc3\xa9\0${url}`);
+  expect(replies.map((reply) => reply.split('\r\n\r\n')[1])).toEqual(bodies);
+});
+
 test.each([
   ['a length', { 'Content-Length': String(32 * MiB) }],
   ['chunks', {}],

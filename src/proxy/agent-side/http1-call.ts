@@ -31,6 +31,7 @@ export class Http1Call implements Call {
   readonly #response: ServerResponse;
   readonly #connection: Connection;
   #upload: PassThrough | undefined;
+  #bodyAsked = false;
   #held = false;
   #headSent = false;
   #last: Buffer | undefined;
@@ -57,6 +58,7 @@ export class Http1Call implements Call {
 
   body(): Buffer | Readable | undefined {
     const request = this.#request;
+    this.#bodyAsked = true;
     // Any other expectation than `100-continue` has been refused.
     if (this.version === '1.1' && !this.upgrade && this.#has('expect')) this.#response.writeContinue();
     if (request.complete && request.readableLength === 0) return undefined;
@@ -77,7 +79,8 @@ export class Http1Call implements Call {
   }
 
   head(status: number, statusText: string, headers: RawHeaders): void {
-    if (this.#connection.closing) this.#response.shouldKeepAlive = false;
+    // A client that waited for `100 Continue` in vain may skip its body, and its next request would be taken for that.
+    if (this.#connection.closing || (!this.#bodyAsked && this.#has('expect'))) this.#response.shouldKeepAlive = false;
     this.#response.writeHead(status, statusText || (STATUS_CODES[status] ?? ''), this.#writable(status, headers));
     this.#hold();
   }
