@@ -33,6 +33,7 @@ test('a wildcard covers the names below it, and neither the bare domain nor a lo
 
 test.each([
   ['names another host', async () => ({ certificateFor: 'elsewhere.test' }), /ALTNAME/],
+  ['names only the address that was dialed', async () => ({ certificateFor: '127.0.0.1' }), /ALTNAME/],
   ['comes from an unknown CA', async () => ({ authority: await newAuthority() }), /verif|signature/i],
 ])('nothing is sent to a server whose certificate %s', async (_, options, cause) => {
   const { api, bot } = await scene(undefined, { api: await options() });
