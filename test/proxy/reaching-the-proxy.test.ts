@@ -103,3 +103,11 @@ test('a malformed request gets an error that names the place, and nothing is sen
   }
   expect(api.requests).toEqual([]);
 });
+
+test('a client that hangs up before its CONNECT is answered does not keep its connection', async () => {
+  const { api, bot } = await scene(undefined, { server: { limits: { handshakeSeconds: 600 } } });
+  await bot.request(api.url);
+  const socket = await bot.socket({ allowHalfOpen: true });
+  socket.end(`CONNECT ${api.host} HTTP/1.1\r\nProxy-Authorization: ${bot.authorization}\r\n\r\n`);
+  await expect.poll(() => socket.resume().readableEnded).toBe(true);
+});

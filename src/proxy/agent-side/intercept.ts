@@ -21,6 +21,7 @@ export interface Interception {
 export function intercept(connection: Connection, interception: Interception): void {
   const { socket } = connection;
   const hungUp = (): void => void socket.destroy();
+  if (socket.readableEnded) return hungUp();
   socket.write('HTTP/1.1 200 Connection established\r\n\r\n');
   socket.once('end', hungUp).once('data', (first: Buffer) => {
     socket.off('end', hungUp).pause().unshift(first);
