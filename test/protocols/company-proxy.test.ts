@@ -1,20 +1,24 @@
+import { writeFileSync } from 'node:fs';
 import http from 'node:http';
+import https from 'node:https';
 import net from 'node:net';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CompanyProxy } from '../../src/proxy/upstream/company-proxy.ts';
 import { withPlaceholder } from '../support/agent.ts';
-import { basic, newKey } from '../support/fixtures.ts';
+import { basic, newKey, tempFolder } from '../support/fixtures.ts';
 import { listen, mockApi, mockAuthority } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
+import { countBytes, MiB, pump, stalledAt } from '../support/streams.ts';
 import { answer, http2Api, http2Client } from './http2-peers.ts';
 
 /** Takes every name for loopback, and notes what it is asked. */
-async function companyProxy() {
+async function companyProxy(tlsOptions) {
   const password = `${newKey()}@/`;
   const asked = [];
   const admits = ({ method, url, headers }) =>
     asked.push(`${method} ${url}`) && headers['proxy-authorization'] === basic('me', password);
-  const server = http.createServer((request, response) =>
+  const server = (tlsOptions ? https : http).createServer({ ...tlsOptions }, (request, response) =>
     response.writeHead(admits(request) ? 200 : 407).end('cleartext'),
   );
   server.on('connect', (request, socket) => {
@@ -28,7 +32,7 @@ async function companyProxy() {
     asked,
     password,
     bare: `http://127.0.0.1:${port}`,
-    url: `http://me:${encodeURIComponent(password)}@127.0.0.1:${port}`,
+    url: `http${tlsOptions ? 's' : ''}://me:${encodeURIComponent(password)}@127.0.0.1:${port}`,
   };
 }
 
@@ -41,6 +45,22 @@ test('requests go through it with its password, also to a name that only it can 
   expect(api.requests[0].headers).toMatchObject({ authorization: `Bearer ${key}` });
   expect(api.requests[0].headers).not.toHaveProperty('proxy-authorization');
   expect(standin.logs.join('')).not.toContain(proxy.password.slice(0, 20));
+});
+
+test('it may speak TLS itself, and a download through it still waits for a slow agent', async () => {
+  const proxy = await companyProxy(await mockAuthority.tlsOptions('127.0.0.1'));
+  const roots = join(tempFolder(), 'roots.pem');
+  writeFileSync(roots, mockAuthority.ca);
+  let progress;
+  const api = await mockApi((_, response) => (progress = pump(response, Buffer.alloc(MiB, '\n'), 64)), {
+    name: 'api.example',
+  });
+  const standin = await startStandin({ env: { STANDIN_UPSTREAM_PROXY: proxy.url, SSL_CERT_FILE: roots } });
+  const { bot } = await standin.connect(api);
+  const reply = await bot.open(api.url, withPlaceholder);
+  expect(await stalledAt(progress)).toBeLessThan(48 * MiB);
+  expect(await countBytes(reply)).toBe(64 * MiB);
+  expect(proxy.asked).toEqual([`CONNECT ${api.host}`]);
 });
 
 test('HTTP/2 goes through it', async () => {
