@@ -27,7 +27,7 @@ export interface Item {
   link: number | null;
 }
 
-/** Reads journal lines, and parses each tail only once. It remembers them all, so one serves one batch. */
+/** Reads journal lines, and parses each tail only once. It remembers them all, so one serves one segment or query. */
 export class LineReader {
   readonly #entries = new Map<string, Facts>();
   readonly #results = new Map<Facts, Map<string, Facts>>();

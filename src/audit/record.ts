@@ -38,7 +38,7 @@ export const OUTCOMES = [
   'forwarded',
   /** A connection was passed on undecrypted. */
   'tunneled',
-  /** Standin gave an SDK a placeholder token, and sent nothing. */
+  /** Standin replied itself, with a placeholder token or the agent's services, and sent nothing. */
   'answered',
   /** Standin said no. */
   'refused',

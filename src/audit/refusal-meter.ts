@@ -1,7 +1,7 @@
 import { type Rate, TokenBucket } from '../token-bucket.ts';
 import type { Entry } from './record.ts';
 
-export const REFUSAL_RATE: Rate = { burst: 200, perSecond: 5 };
+const REFUSAL_RATE: Rate = { burst: 200, perSecond: 5 };
 /** Beyond this many, further addresses share one meter: an IPv6 network has more of them than we have memory. */
 const MAX_SOURCES = 64;
 

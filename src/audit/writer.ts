@@ -10,7 +10,7 @@ import type { ResultLine } from './record.ts';
 import { type AuditDb, readRows } from './rows.ts';
 import { HostNames } from './totals.ts';
 
-export const NEW_WRITER: Writer = { lastId: 0, open: contentsOf([]) };
+const NEW_WRITER: Writer = { lastId: 0, open: contentsOf([]) };
 
 /** Turns one journal's lines into rows, links and sums. A record is sealed once, when it has its outcome. */
 export class TrailWriter {

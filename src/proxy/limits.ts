@@ -15,7 +15,7 @@ export const DEFAULT_LIMITS = {
   streamsPerConnection: 1000,
   idleUpstreamConnections: 1024,
   headerBytes: 64 * 1024,
-  /** One request body that has to be read whole because it may hold a slot, call a tool or need approval. */
+  /** One request body that is read whole, as it may hold a slot, call a tool or need approval; or one list of MCP tools. */
   bufferedBodyBytes: 8 * MiB,
   /** One WebSocket message, or one compressed gRPC message, on a host with a secret. */
   messageBytes: 64 * MiB,

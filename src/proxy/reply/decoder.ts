@@ -3,7 +3,6 @@ import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { codeOf, Refusal } from '../../errors.ts';
 import { listItems, type RawHeaders, withHeader, withoutHeaders } from '../../inject/request.ts';
 import type { Exchange } from '../exchange.ts';
-
 import { BASE64_TYPE, MESSAGE_ACCEPT_ENCODING, MessageInflater } from './grpc.ts';
 
 const KiB = 1024;

@@ -43,6 +43,7 @@ export class BatchedSocket extends EventEmitter {
     this.#announce();
   };
 
+  /** All that waits, at once: undici asks again from inside its parser, which must then be given nothing. */
   read(): Buffer | null {
     const chunk = this.#chunks.length > 1 ? Buffer.concat(this.#chunks.splice(0)) : this.#chunks.pop();
     // Only once all is taken: a parser that pauses gives most of a chunk back.
