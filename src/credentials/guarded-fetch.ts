@@ -65,7 +65,15 @@ export function guardedFetch(dialer: Dialer, { allowPrivate, upstreamCa }: Terms
         createConnection: () => socket,
         signal: cancel.signal,
       });
-      const [reply] = (await once(call.on('error', () => {}).end(body?.toString()), 'response')) as [IncomingMessage];
+      call
+        .on('error', () => {})
+        .on('upgrade', () => {
+          socket.destroy();
+          cancel.abort(new Error(`${url.host} switched to another protocol`));
+        });
+      const [reply] = (await once(call.end(body?.toString()), 'response', { signal: cancel.signal })) as [
+        IncomingMessage,
+      ];
       const bytes = await readWhole(reply);
       return new Response(bytes.length > 0 ? bytes : null, {
         status: reply.statusCode,
