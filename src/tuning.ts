@@ -8,6 +8,9 @@ export function tuneV8(): void {
   setFlagsFromString('--no-allocation-site-pretenuring');
   // A request passes through many small functions, most of them Node's. Inlining more of them saves 4% of its cost.
   setFlagsFromString('--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=3000');
+  // After an idle spell V8 leaves the heap so little room that the spent buffers of a large body fill it. It then
+  // runs one full collection after another, and an upload goes at half the speed.
+  setFlagsFromString('--heap-growing-percent=200');
   // On one core, the collector's helper threads only take turns with the thread that waits for them.
   if (availableParallelism() === 1) setFlagsFromString('--no-parallel-scavenge --no-concurrent-array-buffer-sweeping');
 }
