@@ -2,7 +2,9 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Posting } from '../../src/audit/posting.ts';
+import { findHome, ownFolder } from '../../src/home.ts';
 import { homeWith } from '../support/backups.ts';
+import { onEngine } from '../support/engine.ts';
 import { tempFolder } from '../support/fixtures.ts';
 import { operatorOf } from '../support/standin.ts';
 import { FORWARDED, findings, REFUSED, record, use } from './trail.ts';
@@ -35,12 +37,13 @@ async function expectEachOnce(env, calls) {
 
 test('a long segment gives each record once, with its characters whole, also when it is read twice', async () => {
   const [env, kept] = [await homeWith('acme'), tempFolder()];
+  const journal = join(ownFolder(findHome(onEngine(env))), 'journal');
   await record(env, (call, audit) => {
     manyCalls(call, audit);
     audit.flush();
-    cpSync(join(env.STANDIN_HOME, 'journal'), join(kept, 'journal'), { recursive: true });
+    cpSync(journal, kept, { recursive: true });
   });
-  cpSync(kept, env.STANDIN_HOME, { recursive: true });
+  cpSync(kept, journal, { recursive: true });
   await expectEachOnce(env, CALLS);
 });
 
