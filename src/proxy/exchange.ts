@@ -258,7 +258,10 @@ export class Exchange implements CallWatcher {
     };
     const { audit, log } = this.#around;
     audit.end(this.#id as number, result);
-    if (this.#around.verbose) log.debug({ ...this.entry, ...result }, 'request');
+    if (!this.#around.verbose) return;
+    // With its `?`, by which the redactor knows the first key for one.
+    const { query } = this.entry;
+    log.debug({ ...this.entry, query: query && `?${query}`, ...result }, 'request');
   }
 
   #close(): void {

@@ -61,3 +61,12 @@ test('only env and admin token print a token, and repeating them invalidates not
   const others = ['status', 'agent add new', 'agent list', 'agent rotate-token bot', 'admin list', 'audit list'];
   expect((await Promise.all(others.map(printed))).flat()).toEqual([]);
 });
+
+test('a credential that is known only by its query key is masked also as the first parameter', async () => {
+  const { api, bot, requests, logs, home } = await scene();
+  const value = random(24);
+  await bot.request(`${api.url}/a?token=${value}`);
+  const records = JSON.stringify(await requests());
+  expect(logs.join('')).toContain(`token=****${value.slice(-4)}`);
+  expect(holding(value, { records, logs: logs.join(''), ...filesIn(home) })).toEqual([]);
+});
