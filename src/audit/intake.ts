@@ -13,7 +13,7 @@ const byId = (a: Item, b: Item): number => a.id - b.id;
 /** Pairs a segment's entries with their results. Ids rise through the journal, so lines up to `taken` change nothing. */
 export class Intake {
   /** The records that await their outcome. */
-  readonly open: Map<number, Item>;
+  readonly #open: Map<number, Item>;
   readonly #reader = new LineReader();
   readonly #taken: number;
   #lastId: number;
@@ -22,20 +22,20 @@ export class Intake {
   readonly #ready: Batch[] = [];
 
   constructor(open: ReadonlyMap<number, Item>, taken: number) {
-    this.open = new Map(open);
+    this.#open = new Map(open);
     this.#lastId = this.#taken = taken;
   }
 
-  /** None is empty. `open` is final once the last has been given. */
+  /** None is empty. Their `open` is final once the last has been given. */
   *batches(segment: Iterable<readonly string[]>): Generator<Batch> {
     for (const lines of segment) {
       this.#readAll(lines);
       yield* this.#ready.splice(0);
     }
-    for (const item of this.open.values()) {
+    for (const item of this.#open.values()) {
       if (item.id > this.#taken) this.#fresh.push(item);
       else if (item.result !== null && item.time <= Date.now() - LOCAL_WORK_MS) {
-        this.open.delete(item.id);
+        this.#open.delete(item.id);
         this.#updated.push({ ...item });
       }
     }
@@ -54,22 +54,22 @@ export class Intake {
     const item = this.#reader.entry(line);
     if (!item || item.id <= this.#lastId) return;
     this.#lastId = item.id;
-    this.open.set(item.id, item);
+    this.#open.set(item.id, item);
   }
 
   #end(id: number, line: string): void {
-    const item = this.open.get(id);
+    const item = this.#open.get(id);
     // A copy, so that a transaction that fails leaves the open record as it was.
     const ended = item && id <= this.#taken ? { ...item } : item;
     if (!ended || !this.#reader.finish(ended, line)) return;
-    this.open.delete(id);
+    this.#open.delete(id);
     (ended === item ? this.#fresh : this.#updated).push(ended);
     if (this.#fresh.length === RECORDS_PER_BATCH) this.#ready.push(this.#take());
   }
 
   #take(): Batch {
     // SQLite adds a row fastest at the end of its table.
-    const batch = { fresh: this.#fresh.sort(byId), updated: this.#updated, open: this.open };
+    const batch = { fresh: this.#fresh.sort(byId), updated: this.#updated, open: this.#open };
     this.#fresh = [];
     this.#updated = [];
     return batch;

@@ -35,7 +35,7 @@ const NOTED = new Set([
   'x-method-override',
 ]);
 
-/** Most headers are none of these, and their length and outer letters say so without a lookup. */
+/** Most headers are none of these, and their length and outer letters say so without hashing the name. */
 const sketchOf = (name: string): number =>
   ((name.charCodeAt(0) & 31) << 10) | ((name.charCodeAt(name.length - 1) & 31) << 5) | (name.length & 31);
 

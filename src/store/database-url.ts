@@ -3,6 +3,7 @@ import { unescape as percentDecode } from 'node:querystring';
 import { invalid, type StandinError } from '../errors.ts';
 import { isLoopbackName } from '../policy/hosts.ts';
 import { Plaintext } from '../redact/plaintext.ts';
+import { bareHost } from '../url-host.ts';
 
 /** The proxy blanks out of requests whatever the redactor knows, so a password like `postgres` is known only in its URL. */
 const KNOWN_ALONE_FROM = 16;
@@ -36,7 +37,7 @@ export function parseDatabaseUrl(text: string): DatabaseAddress {
   const names = [...url.searchParams.keys()];
   if (names.some((name, index) => !PARAMETERS.includes(name) || names.indexOf(name) < index))
     throw faulty('has a parameter that is unknown, or given twice', `Standin knows ${PARAMETERS.join(', ')}.`);
-  const host = given.host ?? percentDecode(url.hostname).replace(/^\[|\]$/g, '');
+  const host = given.host ?? percentDecode(bareHost(url));
   const port = Number(given.port ?? (url.port || 5432));
   const user = given.user ?? percentDecode(url.username);
   const database = percentDecode(url.pathname.slice(1));
