@@ -10,6 +10,11 @@ const SWEEP_MS = 1000;
 export const isUnframed = ({ version, upgrade }: Call): boolean =>
   upgrade === 'tunnel' || (version !== '1.1' && version !== '2');
 
+/** One listener for all sockets. Thousands are open at once, so what each keeps adds up. */
+export function destroyOnError(this: Socket): void {
+  this.destroy();
+}
+
 /** One TCP connection from a client, through all its stages: anonymous, handshaking, serving. */
 export class Connection {
   readonly source: string;
@@ -105,7 +110,7 @@ export class Connections {
     this.#open.add(connection);
     this.#anonymous.add(connection);
     this.startHandshake(connection);
-    socket.on('error', () => socket.destroy()).once('close', () => this.#closed(connection));
+    socket.on('error', destroyOnError).on('close', () => this.#closed(connection));
     // Closing the oldest, not refusing the newest: silent connections must not lock agents out.
     const [oldest] = this.#anonymous;
     if (oldest && this.#anonymous.size > this.#limits.anonymousConnections) {

@@ -2,12 +2,14 @@ import { type SecureContext, TLSSocket } from 'node:tls';
 import type { Audit } from '../../audit/audit.ts';
 import { codeOf, Refusal } from '../../errors.ts';
 import { parseEndpoint } from '../../policy/hosts.ts';
+import { alpnOffer } from '../../tls/alpn.ts';
 import type { Tunnel } from '../call.ts';
 import { WRITE_BUFFER_BYTES } from '../limits.ts';
-import type { Connection } from './connections.ts';
+import { type Connection, destroyOnError } from './connections.ts';
 
 const TLS_HANDSHAKE_RECORD = 0x16;
 const HTTP2_PREFACE = 'PRI ';
+const PROTOCOLS = alpnOffer(['h2', 'http/1.1']);
 
 export interface Interception {
   readonly opening: Pick<Tunnel, 'tokenDigest' | 'agent' | 'endpoint'>;
@@ -36,7 +38,7 @@ function acceptTls(connection: Connection, { opening, secureContext, audit, serv
   const options = {
     isServer: true,
     secureContext,
-    ALPNProtocols: ['h2', 'http/1.1'],
+    ALPNProtocols: PROTOCOLS,
     highWaterMark: WRITE_BUFFER_BYTES,
   };
   const socket = new TLSSocket(connection.socket, options);
@@ -47,12 +49,12 @@ function acceptTls(connection: Connection, { opening, secureContext, audit, serv
     const entry = { kind: 'request', agent, source: connection.source, method: 'CONNECT', ...endpoint } as const;
     audit.refuse(entry, handshakeFailed(agent, cause), () => {});
   };
-  socket.once('close', failed).on('error', (error) => {
+  const noteCause = (error: Error): void => {
     cause = codeOf(error) ?? cause;
-    socket.destroy();
-  });
+  };
+  socket.on('close', failed).on('error', noteCause).on('error', destroyOnError);
   socket.once('secure', () => {
-    socket.off('close', failed);
+    socket.off('close', failed).off('error', noteCause);
     const name = socket.servername;
     const nameAgrees = !name || name === endpoint.host || parseEndpoint(name, 443)?.host === endpoint.host;
     serve(tunnelOf(opening, true, nameAgrees), socket.alpnProtocol === 'h2');

@@ -16,7 +16,7 @@ export class BatchedSocket extends EventEmitter {
   #waitingBytes = 0;
   #announcing = false;
   /** `end`, `error` and `close` wait their turn behind the bytes that came before them. */
-  readonly #endings: [event: string, argument: unknown][] = [];
+  readonly #endings: [event: string, error: Error | undefined][] = [];
   destroyed = false;
   /** The error that was announced, not one that still waits behind unread bytes. */
   errored: Error | undefined;
@@ -25,15 +25,15 @@ export class BatchedSocket extends EventEmitter {
     super();
     this.#socket = socket;
     this.#beforeReading = beforeReading;
-    socket.on('drain', () => this.emit('drain'));
-    socket.on('data', this.#collect);
-    for (const event of ['end', 'error', 'close']) {
-      socket.on(event, (argument) => {
-        this.#endings.push([event, argument]);
-        // At once if possible, so that no request is written to a connection that is known to have ended.
-        this.#deliverEndings();
-      });
-    }
+    socket.on('drain', () => this.emit('drain')).on('data', this.#collect);
+    socket.on('end', () => this.#ended('end')).on('error', (error) => this.#ended('error', error));
+    socket.on('close', () => this.#ended('close'));
+  }
+
+  #ended(event: string, error?: Error): void {
+    this.#endings.push([event, error]);
+    // At once if possible, so that no request is written to a connection that is known to have ended.
+    this.#deliverEndings();
   }
 
   readonly #collect = (chunk: Buffer): void => {
@@ -114,10 +114,10 @@ export class BatchedSocket extends EventEmitter {
 
   #deliverEndings(): void {
     while (this.#chunks.length === 0 && this.#endings.length > 0) {
-      const [event, argument] = this.#endings.shift() as [string, unknown];
+      const [event, error] = this.#endings.shift() as [string, Error | undefined];
       if (event !== 'end') this.destroyed = true;
-      if (event === 'error') this.errored = argument as Error;
-      if (this.listenerCount(event) > 0) this.emit(event, argument);
+      if (event === 'error') this.errored = error;
+      if (this.listenerCount(event) > 0) this.emit(event, error);
     }
   }
 }

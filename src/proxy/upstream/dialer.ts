@@ -5,13 +5,14 @@ import { connect, createSecureContext, type SecureContext, type TLSSocket } from
 import { LRUCache } from 'lru-cache';
 import { codeOf, messageOf, Refusal } from '../../errors.ts';
 import { formatHost } from '../../policy/hosts.ts';
+import { alpnOffer } from '../../tls/alpn.ts';
 import { WRITE_BUFFER_BYTES } from '../limits.ts';
 import { allowCommand } from '../refusals.ts';
 import type { AddressGuard } from './address-guard.ts';
 import type { CompanyProxy } from './company-proxy.ts';
 import { connectAny } from './connect-any.ts';
 import { type Destination, NO_SHARED_PROTOCOL, type Outbound, type Protocol } from './link.ts';
-import { pooledReads } from './pooled-reads.ts';
+import { POOLED_READS } from './pooled-reads.ts';
 import type { Resolver } from './resolver.ts';
 
 export interface DialerOptions {
@@ -129,14 +130,13 @@ export class Dialer {
       servername: isIP(endpoint.host) ? undefined : endpoint.host,
       secureContext: context,
       session: sessions.get(formatHost(endpoint)),
-      ALPNProtocols: [...offer],
+      ALPNProtocols: alpnOffer(offer),
       highWaterMark: WRITE_BUFFER_BYTES,
-      onread: pooledReads(() => socket),
+      onread: POOLED_READS,
       // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED=0 cannot turn it off.
       rejectUnauthorized: true,
     };
-    const socket: TLSSocket = connect(options);
-    return keepSessions(socket, sessions, formatHost(endpoint));
+    return keepSessions(connect(options), sessions, formatHost(endpoint));
   }
 
   async #verified(socket: TLSSocket, destination: Destination, signal: AbortSignal): Promise<Socket> {
@@ -167,7 +167,7 @@ export class Dialer {
 
 /** Apart from the dial, because its listeners last as long as the socket, and so does all that they can see. */
 function keepSessions(socket: TLSSocket, sessions: Trust['sessions'], name: string): TLSSocket {
-  return socket.on('session', (session) => socket.authorized && sessions.set(name, session)).on('error', () => {});
+  return socket.on('session', (session) => socket.authorized && sessions.set(name, session));
 }
 
 const NOTHING_SENT = 'Nothing was sent. Check the host and the network, then try again.';

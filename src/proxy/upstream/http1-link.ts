@@ -9,6 +9,9 @@ import { KEEP_ALIVE_MS, type Outbound, type Receiver, upstreamBroke } from './li
 /** The client alone. The package's index also loads fetch, caches and mocks, which would run beside the keys. */
 const UndiciClient: typeof Client = createRequire(import.meta.url)('undici/lib/dispatcher/client.js');
 
+/** Never dialed. */
+const ORIGIN = new URL('http://upstream');
+
 const INTERIM = /^HTTP\/1\.[01] (10[02-9])[^\r\n]*\r\n(?:[^\r\n]+\r\n)*\r\n/;
 
 export interface LinkOwner {
@@ -22,6 +25,8 @@ export interface LinkOwner {
  */
 export class Http1Link implements Dispatcher.DispatchHandler {
   readonly socket: Socket;
+  /** What its owner knows it by. */
+  readonly key: string;
   readonly #wire: BatchedSocket;
   readonly #client: Client;
   readonly #owner: LinkOwner;
@@ -33,12 +38,13 @@ export class Http1Link implements Dispatcher.DispatchHandler {
   #abort: ((error?: Error) => void) | undefined;
   #resume: (() => void) | undefined;
 
-  constructor(socket: Socket, maxHeaderSize: number, owner: LinkOwner) {
+  constructor(socket: Socket, key: string, maxHeaderSize: number, owner: LinkOwner) {
     this.socket = socket;
+    this.key = key;
     this.#owner = owner;
     this.#wire = new BatchedSocket(socket, () => this.#status === 0 && this.#skipContinue());
     let handedOver = false;
-    this.#client = new UndiciClient('http://upstream', {
+    this.#client = new UndiciClient(ORIGIN, {
       maxHeaderSize,
       headersTimeout: 0,
       bodyTimeout: 0,
@@ -60,17 +66,17 @@ export class Http1Link implements Dispatcher.DispatchHandler {
     this.#method = method;
     this.#unsent = unsent;
     this.#status = 0;
-    this.#client.dispatch(
-      {
-        method,
-        path: target,
-        headers: headers as string[],
-        body: body ?? null,
-        blocking: false,
-        upgrade: webSocket ? 'websocket' : null,
-      },
-      this,
-    );
+    const request = {
+      method,
+      path: target,
+      headers: headers as string[],
+      body: body ?? null,
+      blocking: false,
+      upgrade: webSocket ? 'websocket' : null,
+      // TLS is not undici's job here. Left out, this would be worked out from each request's Host.
+      servername: '',
+    };
+    this.#client.dispatch(request, this);
   }
 
   resume(): void {

@@ -5,7 +5,7 @@ import type { Refusal } from '../../errors.ts';
 import type { Endpoint } from '../../policy/hosts.ts';
 import type { Limits } from '../limits.ts';
 import type { Dialer } from './dialer.ts';
-import { Http1Link } from './http1-link.ts';
+import { Http1Link, type LinkOwner } from './http1-link.ts';
 import { Http2Link } from './http2-link.ts';
 import { type Destination, NO_SHARED_PROTOCOL, type Outbound, type Protocol, type Receiver } from './link.ts';
 
@@ -23,7 +23,7 @@ const EMPTY: Buffer = Buffer.alloc(0);
  * Connections to APIs, kept alive and keyed by origin, trusted CA and private-address permission. A request goes by
  * the protocol that the agent used, or by the other one if the API speaks only that.
  */
-export class Pool {
+export class Pool implements LinkOwner {
   readonly #dialer: Dialer;
   readonly #limits: Limits;
   /** Most recently used last. */
@@ -125,18 +125,18 @@ export class Pool {
 
   /** Apart from the trip, which a listener made beside it would keep, with its secrets, for as long as the socket. */
   #link(key: string, socket: Socket): Http1Link {
-    const link = new Http1Link(socket, this.#limits.headerBytes, { onIdle: () => this.#keep(key, link) });
+    const link = new Http1Link(socket, key, this.#limits.headerBytes, this);
     socket.on('close', () => (this.#idleCount -= remove(this.#idle, key, link)));
     return link;
   }
 
-  #keep(key: string, link: Http1Link): void {
+  onIdle(link: Http1Link): void {
     if (link.socket.destroyed || this.#idleCount >= this.#limits.idleUpstreamConnections) {
       // Not at once: undici is still inside its parser.
       setImmediate(() => link.socket.destroy());
       return;
     }
-    add(this.#idle, key, link);
+    add(this.#idle, link.key, link);
     this.#idleCount++;
   }
 
