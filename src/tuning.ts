@@ -1,3 +1,4 @@
+import { createHook } from 'node:async_hooks';
 import { availableParallelism } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 
@@ -13,4 +14,17 @@ export function tuneV8(): void {
   setFlagsFromString('--heap-growing-percent=200');
   // On one core, the collector's helper threads only take turns with the thread that waits for them.
   if (availableParallelism() === 1) setFlagsFromString('--no-parallel-scavenge --no-concurrent-array-buffer-sweeping');
+  keepOneTick();
+}
+
+const kept: object[] = [];
+
+/**
+ * A full collection on an idle server finds no record of `process.nextTick` alive, and V8 forgets their shape. From
+ * then on it builds each one the slow way, and a request needs several. One that stays alive prevents that.
+ */
+function keepOneTick(): void {
+  const hook = createHook({ init: (_id, _type, _trigger, tick) => void kept.push(tick) }).enable();
+  process.nextTick(() => {});
+  hook.disable();
 }

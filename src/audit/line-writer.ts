@@ -6,6 +6,16 @@ const MAX_FIELD_LENGTH = 2048;
 const CUT = '...[cut]';
 const MAX_REMEMBERED = 512;
 
+/** Printable ASCII, without the two characters that JSON escapes. */
+const PLAIN = /^[ !#-[\]-~]*$/;
+
+interface Remembered {
+  readonly entry: Entry;
+  readonly tail: string;
+  /** The redactor's, when the tail was masked. */
+  readonly lessons: number;
+}
+
 /**
  * Makes journal lines. Everything that came from outside is masked on the way in. What differs from call to call
  * comes first, before `kind` and before `outcome`, and `LineReader` relies on that.
@@ -13,19 +23,19 @@ const MAX_REMEMBERED = 512;
 export class LineWriter {
   readonly #redactor: Redactor;
   /** The last plain call to each host, and the end of its line. The next is most often the same. */
-  readonly #remembered = new Map<string | undefined, { readonly entry: Entry; readonly tail: string }>();
+  readonly #remembered = new Map<string | undefined, Remembered>();
 
   constructor(redactor: Redactor) {
     this.#redactor = redactor;
   }
 
   entry(id: number, time: number, entry: Entry): string {
-    const own = `${field('path', this.#wire(entry.path, this.#maskPath))}${field('query', this.#wire(entry.query, this.#maskQuery))}`;
-    return `{"id":${id},"time":${time}${own},${this.#tail(entry)}`;
+    const own = `${field(',"path":', this.#wire(entry.path, this.#maskPath))}${field(',"query":', this.#wire(entry.query, this.#maskQuery))}`;
+    return `{"id":${digitsOf(id)},"time":${time}${own},${this.#tail(entry)}`;
   }
 
   result(of: number, { outcome, status, ms, code, reason, fix, unsent, echoed }: Result): string {
-    const start = ms === undefined ? `{"of":${of}` : `{"of":${of},"ms":${Math.max(0, Math.round(ms))}`;
+    const start = `{"of":${digitsOf(of)}${ms === undefined ? '' : `,"ms":${Math.max(0, Math.round(ms))}`}`;
     if (status !== undefined && (code ?? reason ?? fix ?? unsent ?? echoed) === undefined)
       return `${start},"outcome":"${outcome}","status":${status}}`;
     const rest: Result = { outcome, status, code, reason: this.#text(reason), fix: this.#text(fix), unsent, echoed };
@@ -33,32 +43,36 @@ export class LineWriter {
   }
 
   #tail(given: Entry): string {
-    // Masked every time, since the redactor may have learned a value since the last.
     const entry = {
       kind: given.kind,
       agent: given.agent,
       source: given.source,
-      host: this.#wire(given.host),
+      host: given.host,
       port: given.port,
-      method: this.#wire(given.method),
+      method: given.method,
       rule: given.rule,
       uses: given.uses,
-      tools: given.tools?.map((tool) => this.#text(tool) as string),
+      tools: given.tools,
       approval: given.approval,
       leaked: given.leaked,
       actor: given.actor,
       action: given.action,
-      target: this.#text(given.target),
+      target: given.target,
       count: given.count,
     } satisfies Record<Exclude<keyof Entry, 'path' | 'query'>, unknown>;
+    const { lessons } = this.#redactor;
     const last = this.#remembered.get(entry.host);
-    if (last && isSame(last.entry, entry)) return last.tail;
-    const tail = JSON.stringify(entry).slice(1);
+    if (last?.lessons === lessons && isSame(last.entry, entry)) return last.tail;
+    const tail = JSON.stringify({
+      ...entry,
+      host: this.#wire(entry.host),
+      method: this.#wire(entry.method),
+      tools: entry.tools?.map((tool) => this.#text(tool)),
+      target: this.#text(entry.target),
+    }).slice(1);
     if (this.#remembered.size >= MAX_REMEMBERED) this.#remembered.clear();
-    this.#remembered.set(entry.host, {
-      entry: { ...entry, uses: entry.uses?.slice(), leaked: entry.leaked?.slice() },
-      tail,
-    });
+    const copy = { ...entry, uses: entry.uses?.slice(), tools: entry.tools && [], leaked: entry.leaked && [] };
+    this.#remembered.set(entry.host, { entry: copy, tail, lessons });
     return tail;
   }
 
@@ -85,8 +99,15 @@ export class LineWriter {
   }
 }
 
-const field = (name: string, text: string | undefined): string =>
-  text === undefined ? '' : `,"${name}":${JSON.stringify(text)}`;
+/** `opening` is the comma, the key and the colon. */
+const field = (opening: string, text: string | undefined): string =>
+  text === undefined ? '' : PLAIN.test(text) ? `${opening}"${text}"` : opening + JSON.stringify(text);
+
+/** V8 writes a number this large as it would a fraction, which costs several times more than writing its two halves. */
+function digitsOf(id: number): string {
+  const high = Math.floor(id / 1e8);
+  return high === 0 ? `${id}` : `${high}${`${1e8 + ((id - high * 1e8) | 0)}`.slice(1)}`;
+}
 
 const cut = (text: string): string =>
   text.length > MAX_FIELD_LENGTH ? `${text.slice(0, MAX_FIELD_LENGTH)}${CUT}` : text;

@@ -45,7 +45,7 @@ export function applyEdits(message: Message, edits: readonly Edit[]): Message {
       });
   }
 
-  const kept = headers.filter((item) => item !== undefined);
+  const kept = headers.includes(undefined) ? headers.filter((item) => item !== undefined) : (headers as ByteString[]);
   let query = message.query === undefined ? undefined : splice(message.query, splices.query);
   for (const [slot, value] of additions) {
     if (slot.type === 'query') query = setQueryKey(query, slot.key, percentEncode(value));
@@ -84,6 +84,7 @@ function setQueryKey(query: ByteString | undefined, key: string, text: ByteStrin
 }
 
 function splice(text: ByteString, splices: Splice[]): ByteString {
+  if (splices.length === 0) return text;
   return splices
     .sort((a, b) => b.start - a.start)
     .reduce((result, { start, end, text: insert }) => result.slice(0, start) + insert + result.slice(end), text);

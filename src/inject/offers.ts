@@ -37,11 +37,11 @@ const FILLER_PASSWORDS = new Set(['x-oauth-basic', 'api_token']);
 interface WatchedHeader {
   readonly name: string;
   readonly place: string;
-  /** Those that slots give it. */
-  readonly formats: Set<string>;
+  /** Those that slots give it, each with the text before the value, in lower case, and the text after. */
+  readonly formats: { readonly format: string; readonly before: string; readonly after: string }[];
 }
 
-const watchedHeader = (name: string): WatchedHeader => ({ name, place: `header:${name}`, formats: new Set() });
+const watchedHeader = (name: string): WatchedHeader => ({ name, place: `header:${name}`, formats: [] });
 
 /** The places to look in, on one host: the auth headers, and the slots of the agent's secrets there. */
 export class Watchlist {
@@ -56,11 +56,8 @@ export class Watchlist {
       ...slots,
       ...byPath.flatMap((more) => more.slots ?? []),
     ])) {
-      if (slot.type === 'header') {
-        const name = slot.name.toLowerCase();
-        if (!this.header(name)) this.headers.push(watchedHeader(name));
-        this.header(name)?.formats.add(slot.format);
-      } else if (slot.type === 'query') this.queryKeys.add(slot.key.toLowerCase());
+      if (slot.type === 'header') this.#watchHeader(slot.name.toLowerCase(), slot.format);
+      else if (slot.type === 'query') this.queryKeys.add(slot.key.toLowerCase());
       else if (slot.type === 'path') this.pathTemplates.add(slot.template);
       else if (slot.type === 'body') this.bodyFields.add(slot.field.toLowerCase());
       else if (slot.type === 'message') this.messageFields.add(slot.field.toLowerCase());
@@ -69,6 +66,14 @@ export class Watchlist {
 
   header(sent: string): WatchedHeader | undefined {
     return this.headers.find(({ name }) => isHeader(sent, name));
+  }
+
+  #watchHeader(name: string, format: string): void {
+    if (!this.header(name)) this.headers.push(watchedHeader(name));
+    const { formats } = this.header(name) as WatchedHeader;
+    const [before, after] = aroundValue(format);
+    if (!formats.some((known) => known.format === format))
+      formats.push({ format, before: before.toLowerCase(), after });
   }
 }
 
@@ -81,7 +86,8 @@ export function findOffers(request: AgentRequest, watch: Watchlist): Offer[] | R
   }
   for (let index = 0; index < headers.length; index += 2) {
     const watched = watch.header(headers[index] as string);
-    if (watched) offers.push(...headerOffers(watched, headers[index + 1] as string, index));
+    const offer = watched && headerOffer(watched, headers[index + 1] as string, index);
+    if (offer) offers.push(offer);
   }
   if (query !== undefined && watch.queryKeys.size > 0) addFields(offers, 'query', formFields(query, watch.queryKeys));
   for (const template of watch.pathTemplates) {
@@ -109,40 +115,47 @@ function addFields(offers: Offer[], part: FieldPart, fields: readonly Field[]): 
   }
 }
 
-function headerOffers({ name, place, formats }: WatchedHeader, value: ByteString, index: number): Offer[] {
-  const offer = (format: string, placeholder: Placeholder | undefined): Offer[] => [
-    { in: 'header', place, placeholder, index, name, format },
-  ];
-  for (const format of formats) {
-    const [before, after] = aroundValue(format);
-    if (value.slice(0, before.length).toLowerCase() !== before.toLowerCase() || !value.endsWith(after)) continue;
+function headerOffer({ name, place, formats }: WatchedHeader, value: ByteString, index: number): Offer | undefined {
+  const offer = (format: string, placeholder: Placeholder | undefined): Offer => ({
+    in: 'header',
+    place,
+    placeholder,
+    index,
+    name,
+    format,
+  });
+  for (const { format, before, after } of formats) {
+    if (!isHeader(value.slice(0, before.length), before) || !value.endsWith(after)) continue;
     const placeholder = parsePlaceholder(value.slice(before.length, value.length - after.length));
     if (placeholder) return offer(format, placeholder);
   }
   // What an SDK sends when its key is the empty string.
-  if (/^(bearer|token)?$/i.test(value)) return [];
+  if (/^(bearer|token)?$/i.test(value)) return undefined;
   if (value.startsWith('AWS4-')) return offer(`${ALGORITHM} ${VALUE_MARK}`, parsePlaceholder(keyIdIn(value) ?? ''));
   const [, scheme, token = ''] = /^(?:([\w-]+)[ \t]+)?(\S+)$/.exec(value) ?? [];
   const placeholder = parsePlaceholder(token);
-  if (!placeholder && name === 'authorization' && scheme?.toLowerCase() === 'basic') {
-    const halves = basicOffers(token, index);
-    if (halves.length > 0) return halves;
-  }
-  return offer(scheme === undefined ? VALUE_MARK : `${scheme} ${VALUE_MARK}`, placeholder);
+  const isBasic = !placeholder && name === 'authorization' && scheme?.toLowerCase() === 'basic';
+  const half = isBasic ? basicOffer(token, index) : undefined;
+  return half ?? offer(scheme === undefined ? VALUE_MARK : `${scheme} ${VALUE_MARK}`, placeholder);
 }
 
-/** One offer, for the half that holds a placeholder; none if the pair is somebody's own credential. */
-function basicOffers(encoded: string, index: number): Offer[] {
+/** For the half that holds a placeholder; none if the pair is somebody's own credential. */
+function basicOffer(encoded: string, index: number): Offer | undefined {
   const [, user = '', password = ''] = /^([^:]*):(.*)$/s.exec(Buffer.from(encoded, 'base64').toString('latin1')) ?? [];
-  const offer = (half: string, placeholder: Placeholder, otherHalf: string): Offer[] => [
-    { in: 'basic', place: `basic:${half}`, placeholder, index, name: 'authorization', otherHalf },
-  ];
+  const offer = (half: string, placeholder: Placeholder, otherHalf: string): Offer => ({
+    in: 'basic',
+    place: `basic:${half}`,
+    placeholder,
+    index,
+    name: 'authorization',
+    otherHalf,
+  });
   const inPassword = parsePlaceholder(password);
   if (inPassword) return offer('password', inPassword, user);
   // With a real password beside it, the server would act as that password's owner and log our key as a user name.
   const inUser =
     password.length < MIN_SECRET_BYTES || FILLER_PASSWORDS.has(password) ? parsePlaceholder(user) : undefined;
-  return inUser ? offer('user', inUser, password) : [];
+  return inUser && offer('user', inUser, password);
 }
 
 /** Anchored at the start of the path, and one segment at most. */

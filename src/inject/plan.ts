@@ -121,14 +121,15 @@ function slotFor(offer: Offer, { slots }: Candidate): Slot | undefined {
     const own = slots.find((slot) => liesIn(offer, slot));
     return own ?? (offer.in === 'basic' && slots !== DEFAULT_SLOTS ? slots.find(isAddable) : undefined);
   }
-  const format = offer.format.toLowerCase();
-  const here = slots.filter((slot) => liesIn(offer, slot));
-  const exact = here.find((slot) => slot.type === 'header' && slot.format.toLowerCase() === format);
+  const isHere = (slot: Slot): boolean => liesIn(offer, slot);
+  const exact = slots.find((slot) => slot.type === 'header' && isHere(slot) && sameFormat(slot.format, offer.format));
   if (exact) return exact;
   // With no slot declared, nothing says that the service would take `Bearer` in place of an unknown scheme.
-  if (slots === DEFAULT_SLOTS && !ANY_SERVICE_FORMAT.test(format)) return undefined;
-  return here[0] ?? (AUTH_HEADERS.has(offer.name) ? slots.find(isAddable) : undefined);
+  if (slots === DEFAULT_SLOTS && !ANY_SERVICE_FORMAT.test(offer.format)) return undefined;
+  return slots.find(isHere) ?? (AUTH_HEADERS.has(offer.name) ? slots.find(isAddable) : undefined);
 }
+
+const sameFormat = (a: string, b: string): boolean => a === b || a.toLowerCase() === b.toLowerCase();
 
 const declares = ({ slots }: Candidate, offer: Offer): boolean => slots.some((slot) => placeOf(slot) === offer.place);
 

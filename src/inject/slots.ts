@@ -52,8 +52,17 @@ export const slotSchema = z.discriminatedUnion('type', [
 /** A place in a request where a secret's value may go. */
 export type Slot = z.infer<typeof slotSchema>;
 
+const places = new WeakMap<Slot, string>();
+
 /** The same for a slot and for what a request carries there. Servers ignore the case of most names, so this does too. */
 export function placeOf(slot: Slot): string {
+  const known = places.get(slot);
+  if (known) return known;
+  places.set(slot, namePlace(slot));
+  return placeOf(slot);
+}
+
+function namePlace(slot: Slot): string {
   switch (slot.type) {
     case 'header':
       return `header:${slot.name.toLowerCase()}`;

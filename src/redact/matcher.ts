@@ -51,7 +51,8 @@ export class Matcher {
   /** Matches, in no order and possibly overlapping. */
   find(text: ByteString): Match[] {
     const matches: Match[] = [];
-    this.#search(text, ESCAPE_LAYERS, matches);
+    // Undoing escapes only shortens a text.
+    if (text.length >= this.#index.shortest) this.#search(text, ESCAPE_LAYERS, matches);
     return matches;
   }
 

@@ -16,6 +16,7 @@ export class Redactor {
   /** Every vaulted value and Standin token seen by this process. */
   readonly known = new Matcher();
   readonly #formats: TokenFormats;
+  #lessons = 0;
 
   constructor(tokenPatterns: readonly string[] = []) {
     this.#formats = new TokenFormats(tokenPatterns);
@@ -23,6 +24,12 @@ export class Redactor {
 
   learn(value: Plaintext, owner: string): void {
     this.known.add(value, owner);
+    this.#lessons++;
+  }
+
+  /** While this stays the same, so does the way that any text is masked. */
+  get lessons(): number {
+    return this.#lessons;
   }
 
   mask(text: string): string {

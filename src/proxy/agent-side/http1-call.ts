@@ -144,8 +144,12 @@ export class Http1Call implements Call {
   #endWith(body: Buffer): void {
     const response = this.#response;
     const endsItself = body.length > 0 && !response.chunkedEncoding && this.method !== 'HEAD';
-    if (this.#headSent || !endsItself || body.length > SHORT_BODY_BYTES) response.end(body);
-    else response.write(body.toString('latin1'), 'latin1', () => response.end());
+    if (this.#headSent || !endsItself || body.length > SHORT_BODY_BYTES) return void response.end(body);
+    // Otherwise `write` corks the socket itself, and takes a tick to uncork it.
+    const { socket } = response;
+    socket?.cork();
+    response.write(body.toString('latin1'), 'latin1', () => response.end());
+    socket?.uncork();
   }
 
   /** Reading the rest lets a client that is still sending get to the reply. */
