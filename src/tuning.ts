@@ -1,4 +1,5 @@
 import { createHook } from 'node:async_hooks';
+import { Socket } from 'node:net';
 import { availableParallelism } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 
@@ -15,6 +16,7 @@ export function tuneV8(): void {
   // On one core, the collector's helper threads only take turns with the thread that waits for them.
   if (availableParallelism() === 1) setFlagsFromString('--no-parallel-scavenge --no-concurrent-array-buffer-sweeping');
   keepOneTick();
+  varySocketOptions();
 }
 
 const kept: object[] = [];
@@ -27,4 +29,12 @@ function keepOneTick(): void {
   const hook = createHook({ init: (_id, _type, _trigger, tick) => void kept.push(tick) }).enable();
   process.nextTick(() => {});
   hook.disable();
+}
+
+/**
+ * `net.Socket` copies its options and adds to the copy. Until V8 has seen many shapes of them, it gives each copy
+ * hidden classes of its own, and a new tunnel costs a tenth more. These sockets are never connected.
+ */
+function varySocketOptions(): void {
+  for (let shape = 0; shape < 32; shape++) new Socket({ [`unused${shape}`]: true });
 }
