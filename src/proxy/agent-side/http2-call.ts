@@ -146,15 +146,15 @@ class Http2Call implements Call {
     for (const call of calls) call.#respond({ waitForTrailers: true });
   });
 
-  #respond(options: { endStream?: boolean; waitForTrailers: boolean }): void {
+  #respond({ endStream = false, waitForTrailers }: { endStream?: boolean; waitForTrailers: boolean }): void {
     const head = this.#head;
     const stream = this.#stream;
     this.#head = undefined;
     if (!head || !this.#open) return;
     const sendTrailers = (): void =>
       this.#orAbort(() => sendHeaders({}, this.#trailers, (all) => stream.sendTrailers(all)));
-    if (options.waitForTrailers) stream.once('wantTrailers', sendTrailers);
-    const noDate = { ...options, sendDate: false };
+    if (waitForTrailers) stream.once('wantTrailers', sendTrailers);
+    const noDate = { endStream, waitForTrailers, sendDate: false };
     this.#orAbort(() => sendHeaders({ ':status': head.status }, head.headers, (all) => stream.respond(all, noDate)));
   }
 
