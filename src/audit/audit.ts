@@ -52,7 +52,8 @@ export class Audit {
       await audit.close().catch(() => {});
       throw error;
     }
-    audit.#timer = setInterval(() => audit.#tick(home.databaseUrl !== undefined), INGEST_EVERY_MS).unref();
+    const tick = (): Promise<void> => audit.#tick(home.databaseUrl !== undefined).catch((error) => audit.#warn(error));
+    audit.#timer = setInterval(tick, INGEST_EVERY_MS).unref();
     return audit;
   }
 
@@ -139,18 +140,18 @@ export class Audit {
     await this.ask((store) => store.close());
   }
 
-  /** A database that does not answer takes longer than a tick to say so, and ticks must not pile up behind it. */
   async #tick(isShared: boolean): Promise<void> {
+    this.#finishSegment();
+    // A database that does not answer takes longer than a tick to say so, and ticks must not pile up behind it.
     if (this.#isTicking) return;
     this.#isTicking = true;
     try {
-      await this.#catchUp();
+      await this.#ingest();
       // Not once it is closing, when the writer may have left already.
       if (isShared && this.#timer) this.#writer = await this.ask((store) => store.attend());
-    } catch (error) {
-      this.#warn(error);
+    } finally {
+      this.#isTicking = false;
     }
-    this.#isTicking = false;
   }
 
   /** Microseconds, and always rising, so that ids sort records even when the clock steps back. */
@@ -169,9 +170,13 @@ export class Audit {
     }
   }
 
-  async #catchUp(): Promise<void> {
+  #finishSegment(): void {
     this.#summarize();
     this.#journal.rotate();
+  }
+
+  async #catchUp(): Promise<void> {
+    this.#finishSegment();
     await this.#ingest();
   }
 

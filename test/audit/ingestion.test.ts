@@ -1,4 +1,4 @@
-import { cpSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Posting } from '../../src/audit/posting.ts';
@@ -63,4 +63,25 @@ test('a transaction that fails after its batches loses nothing, and the next cou
     expect(counts.records.reduce((sum, [, count]) => sum + count, 0)).toBe(CALLS);
   });
   await expectEachOnce(env, CALLS + 1);
+});
+
+test('while the database keeps a tick waiting, segments are still finished and counted refusals journaled', async () => {
+  const env = await homeWith('acme');
+  const journal = join(ownFolder(findHome(onEngine(env))), 'journal');
+  const journaled = () => readdirSync(journal).map((name) => readFileSync(join(journal, name), 'utf8'));
+  await record(env, async (call, audit) => {
+    let answer;
+    audit.ask(() => new Promise((resolve) => (answer = resolve)));
+    try {
+      call();
+      await expect.poll(() => audit.backlog, { timeout: 5000 }).toBe(1);
+      const refusal = { status: 403, code: 'host_not_allowed', message: 'No.', fix: '' };
+      for (let count = 0; count < 300; count++) audit.refuse({ kind: 'request', agent: 'bot' }, refusal, () => {});
+      await expect.poll(() => audit.backlog, { timeout: 5000 }).toBe(2);
+      expect(journaled().join('')).toContain('"kind":"summary"');
+    } finally {
+      answer();
+    }
+  });
+  expect(await operatorOf(env).admin('audit.summary')).toMatchObject({ total: 301 });
 });
