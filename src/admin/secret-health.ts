@@ -1,5 +1,7 @@
+import { promptly } from '../audit/promptly.ts';
 import type { Usage } from '../audit/usage.ts';
 import type { Core } from '../core.ts';
+import { messageOf } from '../errors.ts';
 import { currentVersion, type Secret } from '../vault/model.ts';
 import { byName } from './operation.ts';
 
@@ -38,7 +40,16 @@ export function healthOf(secret: Secret, usage: readonly Usage[], { keeper }: Co
 
 /** What needs the operator's attention, each with its fix. It makes no views: for a large vault, they take long. */
 export async function secretWarnings(core: Core): Promise<string[]> {
-  const usage = groupBy(await core.audit.usage(), ({ secret }) => secret);
+  try {
+    return warningsFrom(await promptly(core.audit.usage()), core);
+  } catch (error) {
+    const stale = core.shared ? ' The vault is shown as this replica last read it.' : '';
+    return [`${messageOf(error)} Secrets that an API rejects are not shown.${stale}`, ...warningsFrom([], core)];
+  }
+}
+
+function warningsFrom(rows: readonly Usage[], core: Core): string[] {
+  const usage = groupBy(rows, ({ secret }) => secret);
   return byName(core.vault.state.secret.values()).flatMap((secret) => {
     if (secret.disabled) return [];
     const { name, maxAgeDays } = secret;

@@ -8,6 +8,7 @@ import { Turnstile } from '../turnstile.ts';
 import type { TrailKeys } from './head.ts';
 import { Journal, type Written } from './journal.ts';
 import { LineWriter } from './line-writer.ts';
+import { promptly } from './promptly.ts';
 import { type AuditRecord, type Entry, type Result, WRITERS } from './record.ts';
 import { RefusalMeter } from './refusal-meter.ts';
 import type { AuditFilter } from './search.ts';
@@ -112,6 +113,12 @@ export class Audit {
   /** Moves the journal into the database if it can. What is there can be read either way. */
   async settle(): Promise<void> {
     await this.#catchUp().catch((error) => this.#warn(error));
+  }
+
+  /** They leave out the backlog. The store has them in memory, so they need no turn behind a call that hangs. */
+  async figures(): ReturnType<AuditStore['figures']> {
+    await promptly(this.settle()).catch(() => {});
+    return this.#store.figures();
   }
 
   /** Journal segments that the database has not taken yet. */

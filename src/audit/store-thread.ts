@@ -18,7 +18,8 @@ export function storeOnThread(): AuditStore {
   const pending = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
   let nextId = 0;
   let worker: Worker | undefined;
-  let isOpen = false;
+  /** One for each thread, also when two calls find it gone. */
+  let opened: Promise<void> | undefined;
 
   const start = (): Worker =>
     new Worker(WORKER_FILE, { resourceLimits: { maxYoungGenerationSizeMb: 8 } })
@@ -32,7 +33,7 @@ export function storeOnThread(): AuditStore {
       .on('error', (error) => {
         // The next call starts a new thread. Until then, records wait in the journal.
         worker = undefined;
-        isOpen = false;
+        opened = undefined;
         for (const caller of pending.values()) caller.reject(error);
         pending.clear();
       });
@@ -48,8 +49,11 @@ export function storeOnThread(): AuditStore {
   const remote =
     (method: keyof AuditStore) =>
     async (argument?: unknown): Promise<never> => {
-      if (!isOpen) await send('open', { ...opening, segments: [] });
-      isOpen = true;
+      opened ??= send('open', { ...opening, segments: [] }).catch((error: unknown) => {
+        opened = undefined;
+        throw error;
+      });
+      await opened;
       return send(method, argument);
     };
 
@@ -57,7 +61,7 @@ export function storeOnThread(): AuditStore {
     async open(given) {
       await send('open', given);
       opening = given;
-      isOpen = true;
+      opened = Promise.resolve();
     },
     recover: remote('recover'),
     attend: remote('attend'),

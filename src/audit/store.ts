@@ -53,7 +53,10 @@ const TUNING = {
   patienceMs: 20_000,
 };
 
-/** The queryable half of the audit trail. A server keeps it on a thread of its own. It takes one call at a time. */
+/**
+ * The queryable half of the audit trail. A server keeps it on a thread of its own. It takes one call at a time,
+ * apart from `figures`.
+ */
 export class SqlAuditStore {
   #file: { readonly path: string; readonly inode: number } | undefined;
   #connection: AuditDb | undefined;

@@ -30,8 +30,7 @@ const gauge = (name: string, help: string, value: number): Metric => ({
 /** Built anew for each scrape, from figures that are kept anyway. */
 export async function renderMetrics(core: Core, load: object): Promise<{ type: string; body: string }> {
   const { audit, vault, redactor } = core;
-  await audit.settle();
-  const held = await audit.ask((store) => store.figures());
+  const held = await audit.figures();
   const { user, system } = process.cpuUsage();
   const metrics: Metric[] = [
     ...counters(held.counts),
@@ -44,7 +43,11 @@ export async function renderMetrics(core: Core, load: object): Promise<{ type: s
     gauge('standin_audit_records', 'Records in the audit trail.', held.records),
     gauge('standin_audit_bytes', 'Size of the records that are not refusals.', held.bytes),
     gauge('standin_audit_refusal_bytes', 'Size of the records of refusals.', held.refusalBytes),
-    gauge('standin_audit_backlog_segments', 'Journal files that the database has not taken.', audit.backlog),
+    gauge(
+      'standin_audit_backlog_segments',
+      'Journal files that the database has not taken. The counters leave their records out.',
+      audit.backlog,
+    ),
     gauge('process_resident_memory_bytes', 'Resident memory.', process.memoryUsage.rss()),
     { ...gauge('process_cpu_seconds_total', 'User and system CPU time.', (user + system) / 1e6), type: 'counter' },
   ];
