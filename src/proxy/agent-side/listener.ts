@@ -20,6 +20,11 @@ import { rawFields, rawHead } from './raw-reply.ts';
 
 const MAX_CHALLENGES = 3;
 
+const header = ({ rawHeaders }: IncomingMessage, name: string): string => headerValues(rawHeaders, name).join();
+
+const hasBody = (request: IncomingMessage): boolean =>
+  header(request, 'transfer-encoding') !== '' || Number(header(request, 'content-length')) > 0;
+
 /**
  * The proxy's port. It turns bytes into calls for the pipeline and decides nothing about them. One `http.Server`
  * reads both the outer connection and what is inside a tunnel, so its header timeout holds for both.
@@ -44,7 +49,7 @@ export class Listener {
     this.#pipeline = pipeline;
     this.#certificates = certificates;
     this.connections = new Connections(limits);
-    this.server = createServer({
+    const options = {
       IncomingMessage: RawRequest,
       maxHeaderSize: limits.headerBytes,
       headersTimeout: limits.headerSeconds * 1000,
@@ -55,7 +60,10 @@ export class Listener {
       requireHostHeader: false,
       insecureHTTPParser: false,
       highWaterMark: WRITE_BUFFER_BYTES,
-    });
+      // Node 26 keeps the body of an upgrade request to itself, so it could not be read again. Node 20 never asks.
+      shouldUpgradeCallback: (request: IncomingMessage) => !hasBody(request),
+    };
+    this.server = createServer(options);
     // Otherwise headers beyond a count are dropped without a word.
     this.server.maxHeadersCount = 0;
     const handle = (request: IncomingMessage, response: ServerResponse): void =>
@@ -63,7 +71,8 @@ export class Listener {
     const takeOver =
       (next: (request: IncomingMessage, connection: Connection) => void) =>
       (request: IncomingMessage, socket: Duplex, head: Buffer): void => {
-        const connection = this.connections.of(socket);
+        const connection = this.connections.of(request.socket);
+        if (socket !== request.socket) return connection.close('CONNECT or Upgrade came with a body.');
         if (connection.calls.length > 0)
           return connection.close('CONNECT or Upgrade came before an earlier request was answered.');
         if (head.length > 0) socket.unshift(head);
@@ -107,9 +116,7 @@ export class Listener {
   /** `node:http` lets go of the connection for any Upgrade header. Only WebSocket is relayed. */
   #upgrade(request: IncomingMessage, connection: Connection): void {
     const { method, url, httpVersion, rawHeaders } = request;
-    const header = (name: string): string => headerValues(rawHeaders, name).join();
-    const hasBody = header('transfer-encoding') !== '' || Number(header('content-length')) > 0;
-    if (method === 'GET' && !hasBody && header('upgrade').toLowerCase() === 'websocket') {
+    if (method === 'GET' && !hasBody(request) && header(request, 'upgrade').toLowerCase() === 'websocket') {
       return this.#handleLast(request, connection, 'websocket');
     }
     // An offer such as `h2c` may be declined, so the request is read again without it.
