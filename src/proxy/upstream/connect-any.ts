@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 /** How long an address has before the next is tried beside it (RFC 8305). */
 const HEAD_START_MS = 250;
 
-const ignore = (): void => {};
+export const ignore = (): void => {};
 
 /**
  * The first of these addresses to answer. Node's own `autoSelectFamily` gives an address up when it moves on, which

@@ -10,7 +10,7 @@ import { WRITE_BUFFER_BYTES } from '../limits.ts';
 import { allowCommand } from '../refusals.ts';
 import type { AddressGuard } from './address-guard.ts';
 import type { CompanyProxy } from './company-proxy.ts';
-import { connectAny } from './connect-any.ts';
+import { connectAny, ignore } from './connect-any.ts';
 import { type Destination, NO_SHARED_PROTOCOL, type Outbound, type Protocol } from './link.ts';
 import { POOLED_READS } from './pooled-reads.ts';
 import type { Resolver } from './resolver.ts';
@@ -67,11 +67,9 @@ export class Dialer {
     if (!companyProxy?.carries(destination.endpoint)) return this.#direct(destination, offer, signal);
     const socket = await this.#through(companyProxy, destination, offer, signal);
     if (!destination.secure) return socket;
-    return this.#verified(
-      this.#startTls({ socket, host: destination.endpoint.host }, destination, offer),
-      destination,
-      signal,
-    );
+    const secured = this.#startTls({ socket, host: destination.endpoint.host }, destination, offer);
+    // As `connectAny` does: a bad record between the handshake and the first request must not end the process.
+    return this.#verified(secured.on('error', ignore), destination, signal);
   }
 
   /**
