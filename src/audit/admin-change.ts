@@ -5,7 +5,13 @@ import type { Entry } from './record.ts';
 /** Gives the record's id once it is written. A change that cannot be recorded must not be made. */
 export function beginChange(audit: Audit, entry: Entry): Promise<number> {
   return new Promise<number>((resolve, reject) => {
-    const id = audit.begin(entry, (error) => (error ? reject(notRecorded(error)) : resolve(id)));
+    const id = audit.begin(entry, (error) => {
+      if (!error) return resolve(id);
+      const failure = notRecorded(error);
+      // The write may have failed only after this entry, which would then stay in flight.
+      endChange(audit, id, failure.message);
+      reject(failure);
+    });
   });
 }
 
