@@ -115,6 +115,15 @@ test('a 128 MiB download waits for a client that is not reading, then arrives wh
   expect(await countBytes(response)).toBe(128 * MiB);
 });
 
+test('a body that has all arrived, in several pieces, is sent whole', async () => {
+  const { api, bot } = await scene((_, response, body) => response.end(body));
+  const tunnel = await bot.tunnel(api.host);
+  for (const size of [20_000, 40_000, 60_000]) {
+    const request = { method: 'POST', headers: { 'Content-Length': size }, body: 'x'.repeat(size) };
+    expect((await tunnel.request('/', request)).text.length).toBe(size);
+  }
+});
+
 test('a 128 MiB upload carries the key, waits for an API that is not reading, then arrives whole', async () => {
   const { api, bot, key } = await scene(() => {}, { api: { streaming: true } });
   const arrival = once(api.server, 'request');

@@ -87,6 +87,15 @@ test('large bodies go both ways unchanged', async () => {
   expect(reply.bytes.equals(body)).toBe(true);
 });
 
+test('a body that has all arrived, in several frames, is sent whole', async () => {
+  const api = await mockApi((_, response, body) => response.end(body));
+  const { client } = await through(api);
+  for (const size of [20_000, 40_000, 60_000]) {
+    const body = 'x'.repeat(size);
+    expect((await client.request({ ...placeholder, 'content-length': size }, body)).text.length).toBe(size);
+  }
+});
+
 test.each([
   ['another :authority', { ':authority': 'other.test' }],
   ['a Host that differs from :authority', (api) => ({ ':authority': api.host, host: 'other.test' })],

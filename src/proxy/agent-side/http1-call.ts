@@ -8,6 +8,7 @@ import type { Call, CallWatcher, Tunnel } from '../call.ts';
 import { REQUEST_TRAILERS } from '../refusals.ts';
 import { type Connection, isUnframed } from './connections.ts';
 import { rawHead } from './raw-reply.ts';
+import { readWaiting } from './read-waiting.ts';
 
 const EMPTY: Buffer = Buffer.alloc(0);
 const SHORT_BODY_BYTES = 4096;
@@ -62,7 +63,7 @@ export class Http1Call implements Call {
     // Any other expectation than `100-continue` has been refused.
     if (this.version === '1.1' && !this.upgrade && this.#has('expect')) this.#response.writeContinue();
     if (request.complete && request.readableLength === 0) return undefined;
-    if (request.complete && this.#has('content-length')) return request.read();
+    if (request.complete && this.#has('content-length')) return readWaiting(request);
     request.once('end', () => request.rawTrailers.length > 0 && this.watcher?.refuse(REQUEST_TRAILERS));
     // A stream of its own, because whoever reads it destroys it when the API answers early, and the client still needs that answer.
     // In object mode, so that undici cannot measure it and turn a chunked body into one with a length.

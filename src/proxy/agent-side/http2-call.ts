@@ -9,6 +9,7 @@ import { watchSession } from '../http2-watchdog.ts';
 import type { Limits } from '../limits.ts';
 import { REQUEST_TRAILERS } from '../refusals.ts';
 import type { Connection } from './connections.ts';
+import { readWaiting } from './read-waiting.ts';
 
 /** Header frames know no flow control, so an API could queue them without end for an agent that does not read. */
 const MAX_INTERIM_REPLIES = 64;
@@ -97,7 +98,7 @@ class Http2Call implements Call {
     if (!this.#hasBody) return undefined;
     if (this.#parsed.expect !== undefined) this.inform(100, []);
     const { readableLength } = stream;
-    if (readableLength > 0 && readableLength === Number(this.#parsed['content-length'])) return stream.read();
+    if (readableLength > 0 && readableLength === Number(this.#parsed['content-length'])) return readWaiting(stream);
     // A stream of its own, because whoever reads it may destroy it, and the reply travels on this one.
     return stream.pipe(new PassThrough()).on('error', () => {});
   }
