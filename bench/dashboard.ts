@@ -1,9 +1,11 @@
+/** How long each page of the dashboard takes on a long audit trail, idle and under load: `npm run bench:dashboard`. */
 import { loadavg } from 'node:os';
-import { parseArgs } from 'node:util';
 import type { Browser, BrowserContext } from 'playwright-core';
 import { launchChromium } from '../test/dashboard/chromium.ts';
 import { fill } from './audit/fill.ts';
-import { standinWith } from './contenders/standin.ts';
+import { parseRecordsOption } from './audit/records-option.ts';
+import { standin } from './contenders/standin.ts';
+import { median } from './median.ts';
 import { Installation } from './rig/installation.ts';
 import { describeMachine, processSeconds } from './rig/machine.ts';
 import { stopAllPrograms } from './rig/programs.ts';
@@ -29,10 +31,7 @@ const PAGES = {
   'policies/open': '.verdict .good',
 };
 
-const records = Number(parseArgs({ options: { records: { type: 'string', default: '5000000' } } }).values.records);
-if (!Number.isSafeInteger(records) || records < 1) throw new Error('--records takes a whole number above zero.');
-
-const median = (values: number[]): number => Math.round(values.toSorted((a, b) => a - b)[(REPEATS - 1) / 2] ?? 0);
+const records = parseRecordsOption();
 
 /** One load in a new tab: the wait by the page's own clock, and the CPU time of the tab and of the server. */
 async function loadOnce(context: BrowserContext, url: string, serverPid: number) {
@@ -58,7 +57,9 @@ async function timePages(browser: Browser, link: string, serverPid: number): Pro
   for (const place of Object.keys(PAGES)) {
     const loads: Awaited<ReturnType<typeof loadOnce>>[] = [];
     while (loads.length < REPEATS) loads.push(await loadOnce(context, new URL(`#/${place}`, link).href, serverPid));
-    const [wait, tab, server] = (['wait', 'tab', 'server'] as const).map((key) => median(loads.map((own) => own[key])));
+    const [wait, tab, server] = (['wait', 'tab', 'server'] as const).map((key) =>
+      Math.round(median(loads.map((own) => own[key]))),
+    );
     console.log(`  #/${place.padEnd(24)}${wait} ms; CPU of the tab ${tab} ms, of the server ${server} ms`);
   }
   console.log(`  medians of ${REPEATS}; the machine's load average is ${loadavg()[0]?.toFixed(1)}`);
@@ -72,11 +73,7 @@ try {
   const installation = new Installation(scratchFolder('dashboard'));
   await fill(installation.env, records);
   const rig = await assembleRig();
-  const route = await standinWith('standin', {}).start({
-    api: rig.api,
-    core: rig.cores.proxy,
-    folder: installation.folder,
-  });
+  const route = await standin.start({ api: rig.api, core: rig.cores.proxy, folder: installation.folder });
   const serverPid = route.proxy?.program.pid as number;
   const newLink = async () => (await installation.command<{ url: string }>(['dashboard'])).url;
   const [{ title, load }] = workloads as [(typeof workloads)[number]];

@@ -1,4 +1,4 @@
-// How long OneCLI's health route takes to answer while each of the benchmark's saturating loads runs.
+/** How long OneCLI's health route takes to answer under each saturating load: `npm run bench:health`. */
 import { once } from 'node:events';
 import { get, type IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';

@@ -1,3 +1,4 @@
+/** Standin against its peers: `npm run bench`. docs/performance.md has the method. */
 import { writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { drawChart } from './chart.ts';

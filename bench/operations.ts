@@ -1,17 +1,16 @@
 /** What an operator waits for: `npm run bench:operations`. */
-import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { median } from './median.ts';
 import { crowd } from './rig/crowd.ts';
 import { Installation } from './rig/installation.ts';
+import { newKey } from './rig/keys.ts';
 import { chooseCores, describeMachine, residentBytes } from './rig/machine.ts';
 import { stopAllPrograms } from './rig/programs.ts';
 import { scratchFolder } from './rig/scratch.ts';
-import { median } from './summary.ts';
 
 const RUNS = 9;
 /** V8 gives back what start-up left behind only once it has seen the process idle for a while. */
 const SETTLE_MS = 30_000;
-const newKey = () => randomBytes(24).toString('hex');
 
 async function medianMs<T>(work: () => Promise<T>, after?: (made: T) => Promise<void>): Promise<number> {
   const times: number[] = [];

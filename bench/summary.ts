@@ -1,4 +1,5 @@
 import { contenders } from './contenders/index.ts';
+import { median } from './median.ts';
 import type { Samples } from './rounds.ts';
 import type { Sample } from './sample.ts';
 import type { Metric, Workload } from './workloads.ts';
@@ -101,11 +102,4 @@ function judgeConditions({ samples, proxyCpu, loadCoreCpu, warnings }: Row, { sa
 
 function figure(unit: string, values: number[]): Figure {
   return { unit, median: median(values), min: Math.min(...values), max: Math.max(...values) };
-}
-
-export function median(values: number[]): number {
-  if (values.some(Number.isNaN)) return Number.NaN;
-  const sorted = values.toSorted((a, b) => a - b);
-  const middle = (sorted.length - 1) / 2;
-  return ((sorted[Math.floor(middle)] ?? Number.NaN) + (sorted[Math.ceil(middle)] ?? Number.NaN)) / 2;
 }

@@ -1,20 +1,20 @@
+/** How fast a long audit trail is written, queried, verified and exported: `npm run bench:audit`. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { createServer, get } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
-import { parseArgs } from 'node:util';
 import { callAdmin } from '../../src/admin/client.ts';
 import type { InputOf } from '../../src/admin/perform.ts';
-import { describeMachine, processSeconds } from '../rig/machine.ts';
+import { ENTRY } from '../rig/installation.ts';
+import { describeMachine, processSeconds, residentBytes } from '../rig/machine.ts';
+import { listenOnLoopback } from '../rig/ports.ts';
 import { Program, stopAllPrograms } from '../rig/programs.ts';
 import { scratchFolder } from '../rig/scratch.ts';
 import { fill } from './fill.ts';
+import { parseRecordsOption } from './records-option.ts';
 
-const STANDIN = fileURLToPath(new URL('../../dist/standin.cjs', import.meta.url));
 const REPEATS = 7;
 const hoursAgo = (hours: number): string => new Date(Date.now() - hours * 3_600_000).toISOString();
 
@@ -31,8 +31,7 @@ const PAGES: Record<string, InputOf<'audit.list'>> = {
   'a code, in one past hour': { code: 'host_not_allowed', since: hoursAgo(13), until: hoursAgo(12) },
 };
 
-const records = Number(parseArgs({ options: { records: { type: 'string', default: '5000000' } } }).values.records);
-if (!Number.isSafeInteger(records) || records < 1) throw new Error('--records takes a whole number above zero.');
+const records = parseRecordsOption();
 const env = { PATH: process.env.PATH, STANDIN_HOME: scratchFolder('audit') };
 const report = (label: string, figures: string): void => console.log(`${label.padEnd(50)}${figures}`);
 const quantile = (values: number[], share: number): string =>
@@ -51,12 +50,12 @@ async function timeCall(label: string, work: () => Promise<number>): Promise<voi
   report(label, `median ${quantile(times, 0.5)} ms, slowest ${quantile(times, 1)} ms (${found} records)`);
 }
 
-const residentMegabytes = (pid: number): number =>
-  Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) / 1024;
+/** Zero for a command that has just ended. */
+const residentMegabytes = (pid: number): number => residentBytes(pid) / 2 ** 20 || 0;
 
 /** Runs a command while an agent makes one request after another. */
 async function timeCommand(args: string[], serverPid: number, request: () => Promise<void>): Promise<void> {
-  const child = spawn(process.execPath, [STANDIN, ...args], { env, stdio: ['ignore', 'ignore', 'inherit'] });
+  const child = spawn(process.execPath, [ENTRY, ...args], { env, stdio: ['ignore', 'ignore', 'inherit'] });
   const waits: number[] = [];
   const peak = { server: 0, command: 0 };
   const cpuBefore = processSeconds(serverPid);
@@ -78,8 +77,7 @@ async function timeCommand(args: string[], serverPid: number, request: () => Pro
 /** Gives a function that makes one request through the proxy, to a server of its own on loopback. */
 async function agentOf(proxyUrl: string): Promise<() => Promise<void>> {
   const api = createServer((_, response) => response.end('ok')).unref();
-  await once(api.listen(0, '127.0.0.1'), 'listening');
-  const host = `127.0.0.1:${(api.address() as AddressInfo).port}`;
+  const host = `127.0.0.1:${await listenOnLoopback(api)}`;
   await callAdmin(env, 'agent.add', { agent: 'probe' });
   await callAdmin(env, 'agent.allow', { agent: 'probe', rule: { host, action: 'allow', private: true } });
   const { token } = await callAdmin(env, 'agent.access', { agent: 'probe' });
@@ -98,7 +96,7 @@ try {
   report(`${records} records`, `${cpuMicroseconds.toFixed(1)} µs of CPU and ${bytes.toFixed(0)} bytes each`);
 
   const ports = ['--proxy', '127.0.0.1:0', '--admin', '127.0.0.1:0'];
-  const server = new Program(process.execPath, [STANDIN, 'serve', ...ports, '--json'], { env });
+  const server = new Program(process.execPath, [ENTRY, 'serve', ...ports, '--json'], { env });
   const { data } = await server.next<{ data: { proxyUrl: string } }>();
   for (const [label, filter] of Object.entries(PAGES))
     await timeCall(`page: ${label}`, async () => (await callAdmin(env, 'audit.list', filter)).records.length);

@@ -1,10 +1,9 @@
-import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { crowd } from '../rig/crowd.ts';
+import { newKey } from '../rig/keys.ts';
+import { listenOnLoopback } from '../rig/ports.ts';
 import { standinWith } from './standin.ts';
 
 /** The API's key is an OAuth token. */
@@ -12,11 +11,10 @@ export const standinMinted = standinWith('standin-minted', {
   async credential({ key }) {
     const token = JSON.stringify({ access_token: key, token_type: 'Bearer', expires_in: 86_400 });
     const issuer = createServer((_, response) => response.setHeader('content-type', 'application/json').end(token));
-    await once(issuer.listen(0, '127.0.0.1').unref(), 'listening');
-    const { port } = issuer.address() as AddressInfo;
+    const port = await listenOnLoopback(issuer.unref());
     return {
       flags: ['--kind', 'oauth2', '--token-url', `http://127.0.0.1:${port}/token`],
-      input: JSON.stringify({ client_id: 'bench', client_secret: randomBytes(24).toString('hex') }),
+      input: JSON.stringify({ client_id: 'bench', client_secret: newKey() }),
     };
   },
 });

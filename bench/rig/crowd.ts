@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { newAgent, withGrant } from '../../src/admin/grants.ts';
 import { findHome } from '../../src/home.ts';
 import { Plaintext } from '../../src/redact/plaintext.ts';
@@ -6,6 +5,7 @@ import { Redactor } from '../../src/redact/redactor.ts';
 import type { Change, Secret } from '../../src/vault/model.ts';
 import { Vault } from '../../src/vault/vault.ts';
 import type { Installation } from './installation.ts';
+import { newVendorKey } from './keys.ts';
 
 const SECRETS = 10_000;
 const AGENTS = 1000;
@@ -17,7 +17,7 @@ export async function crowd({ env }: Installation): Promise<void> {
   const agents = Array.from({ length: AGENTS }, (_, index) => newAgent(`agent-${index}`));
   const secrets = Array.from({ length: SECRETS }, (_, index): Change => {
     const name = `secret-${index}`;
-    const value = new Plaintext(`sk-${randomBytes(36).toString('base64url')}`);
+    const value = new Plaintext(newVendorKey());
     agents.push(withGrant(agents.shift() as (typeof agents)[number], name));
     const own = {
       name,

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { createAuthority, issueForLocalhost } from './certificates.ts';
+import { newVendorKey } from './keys.ts';
 import { type Cores, chooseCores } from './machine.ts';
 import { findProgram, Program, run } from './programs.ts';
 import { scratchFile, scratchFolder } from './scratch.ts';
@@ -35,7 +36,7 @@ export async function assembleRig(): Promise<Rig> {
 
   const folder = scratchFolder('api');
   const authority = await createAuthority(folder);
-  const key = `sk-${randomBytes(36).toString('base64url')}`;
+  const key = newVendorKey();
   const proof = randomBytes(12).toString('hex');
   const program = startTraffic('api', { ...(await issueForLocalhost(folder, authority)), key, proof });
   const { port } = await program.next<{ port: number }>();

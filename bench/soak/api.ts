@@ -1,10 +1,9 @@
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createSecureServer, type Http2ServerRequest, type Http2ServerResponse } from 'node:http2';
-import type { AddressInfo } from 'node:net';
 import { gzipSync } from 'node:zlib';
 import { type WebSocket, WebSocketServer } from 'ws';
 import type { Certificate } from '../rig/certificates.ts';
+import { listenOnLoopback } from '../rig/ports.ts';
 
 export const LARGE_BYTES = 512 * 1024;
 const LARGE = Buffer.alloc(LARGE_BYTES, 'a line of a download\n');
@@ -19,8 +18,7 @@ export interface Api {
 /** Speaks HTTP/1.1, HTTP/2 and WebSocket, and echoes the key that it is sent. */
 export async function startApi({ certFile, keyFile }: Certificate): Promise<Api> {
   const server = createSecureServer({ cert: readFileSync(certFile), key: readFileSync(keyFile), allowHTTP1: true });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const api = { host: `localhost:${(server.address() as AddressInfo).port}`, seen: 0 };
+  const api = { host: `localhost:${await listenOnLoopback(server)}`, seen: 0 };
   server.on('request', (request, response) => {
     api.seen++;
     request.resume().on('end', () => respond(request, response));

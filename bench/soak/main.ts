@@ -7,12 +7,13 @@ import { messageOf } from '../../src/errors.ts';
 import { KEEP_ALIVE_MS } from '../../src/proxy/upstream/link.ts';
 import { createAuthority, issueForLocalhost } from '../rig/certificates.ts';
 import { ENTRY, Installation } from '../rig/installation.ts';
+import { newKey } from '../rig/keys.ts';
 import { describeMachine, processSeconds } from '../rig/machine.ts';
 import { Program, stopAllPrograms } from '../rig/programs.ts';
 import { scratchFolder } from '../rig/scratch.ts';
 import { startApi } from './api.ts';
 import { Client } from './client.ts';
-import { type Activity, type Admin, mixOf, newKey, rulesFor } from './mix.ts';
+import { type Activity, type Admin, mixOf, rulesFor } from './mix.ts';
 
 const PROBE = fileURLToPath(new URL('probe.cjs', import.meta.url));
 const STUCK_MS = 60_000;

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { buffer, text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WebSocket } from 'ws';
 import type { InputOf, OperationName, OutputOf } from '../../src/admin/perform.ts';
+import { newKey } from '../rig/keys.ts';
 import { LARGE_BYTES } from './api.ts';
 import { type Client, HEADERS } from './client.ts';
 
@@ -18,7 +18,6 @@ export interface Activity {
   run(turn: number): Promise<unknown>;
 }
 
-export const newKey = (): string => randomBytes(24).toString('hex');
 /** The key was swapped in, and scrubbed from the echo. */
 const ECHO = `Bearer ${'*'.repeat(newKey().length)}`;
 
