@@ -61,7 +61,7 @@ test('a notice that fails is sent again under the same id', async () => {
   const { admin, hold } = await holdingScene();
   await setHook(admin, hook);
   await hold();
-  await expect.poll(() => hook.requests.length, { timeout: 5000 }).toBe(2);
+  await expect.poll(() => hook.requests.length).toBe(2);
   expect(hook.requests[1].headers['webhook-id']).toBe(hook.requests[0].headers['webhook-id']);
 });
 

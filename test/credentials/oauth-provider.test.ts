@@ -47,7 +47,10 @@ test('a rotation moves to another grant, a rejected one changes nothing, and a r
   const { issuer, admin, call } = await connected();
   const rotate = (refresh_token) =>
     admin('secret.rotate', { name: 'acme', value: JSON.stringify({ ...issuer.client, refresh_token }) });
-  await expect(rotate('never-issued')).rejects.toMatchObject({ code: 'key_rejected', message: /invalid_grant/ });
+  await expect(rotate('never-issued')).rejects.toMatchObject({
+    code: 'key_rejected',
+    message: expect.stringContaining('invalid_grant'),
+  });
   await rotate(await issuer.refreshToken('offline_access write'));
   expect((await call()).text).toBe('offline_access write');
   await admin('secret.rollback', { name: 'acme' });

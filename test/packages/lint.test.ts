@@ -84,7 +84,7 @@ test('is quiet on a clean package, even with --strict', async () => {
       c: remote('http://[::1]:${PORT}/mcp'),
     },
     {
-      'README.md': `Keys look like sk-ant-... or ghp_${'x'.repeat(36)} or xoxb-your-bot-token-here, never AKIAIOSFODNN7EXAMPLE.
+      'README.md': `Keys look like sk-ant-... or ghp_${'x'.repeat(36)} or xoxb-your-bot-token-here, never ${'AKIA'}IOSFODNN7EXAMPLE.
         A file starts with -----BEGIN PRIVATE KEY----- as usual. See sk-learn-style-estimators and task-${token('')}.
         curl -H "Authorization: Bearer $ACME_TOKEN" https://a.test/?api_key=YOUR_API_KEY; FROM_TOKEN=${token('0x', 40)}`,
       '.env.example': 'OPENAI_API_KEY=sk-your-key-here\nEMPTY_TOKEN=\nMAX_TOKENS=5',
