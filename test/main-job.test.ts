@@ -1,18 +1,14 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { withPlaceholder } from './support/agent.ts';
 import { serve, standin } from './support/cli.ts';
 import { newKey } from './support/fixtures.ts';
-import { mockApi, mockAuthority } from './support/mock-api.ts';
+import { mockApi, mockFlags } from './support/mock-api.ts';
 
 test('an operator connects a service, an agent calls it, the key is rotated under it, and all is audited', async () => {
   const api = await mockApi();
-  const { env, home, agent } = await serve();
+  const { env, agent } = await serve();
   const [first, second] = [newKey(), newKey()];
-  const ca = join(home, 'api-ca.pem');
-  writeFileSync(ca, mockAuthority.ca);
-  const flags = ['--host', api.host, '--allow-private', '--upstream-ca', ca, '--agent', 'bot'];
+  const flags = ['--host', api.host, ...mockFlags(), '--agent', 'bot'];
   expect(await standin(['connect', 'acme', ...flags], { env, input: `${first}\n` })).toMatchObject({ code: 0 });
 
   const tunnel = await (await agent('bot')).tunnel(api.host);

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -6,7 +5,7 @@ import { withVaultAt } from '../../src/vault/files.ts';
 import { TestAgent, withPlaceholder } from '../support/agent.ts';
 import { homeWith, PASSPHRASE } from '../support/backups.ts';
 import { standin } from '../support/cli.ts';
-import { tempFolder } from '../support/fixtures.ts';
+import { newMasterKey, tempFolder } from '../support/fixtures.ts';
 import { keyIn, scene } from '../support/scene.ts';
 import { operatorOf, startStandin } from '../support/standin.ts';
 import { holding } from '../support/traces.ts';
@@ -32,7 +31,7 @@ test("a running server's backup moves its secrets, tokens and CA to a home with 
     expect.objectContaining({ action: 'backup.create', actor: 'local', target: file, outcome: 'changed' }),
   );
 
-  const there = { STANDIN_HOME: join(tempFolder(), 'new'), STANDIN_MASTER_KEY: randomBytes(32).toString('base64') };
+  const there = { STANDIN_HOME: join(tempFolder(), 'new'), STANDIN_MASTER_KEY: newMasterKey() };
   const restored = await standin(['backup', 'restore', file, '--no-dry-run'], { env: there, input: PASSPHRASE });
   expect(restored).toMatchObject({ code: 0, stderr: '' });
   const moved = await startStandin({ env: there });
@@ -53,14 +52,14 @@ test('a backup replaces no file, and follows no link', async () => {
 
 test('neither an admin token nor a running server stands in for the master key', async () => {
   const { env, admin, adminUrl } = await startStandin({
-    env: { STANDIN_MASTER_KEY: randomBytes(32).toString('base64') },
+    env: { STANDIN_MASTER_KEY: newMasterKey() },
   });
   const remote = { STANDIN_URL: adminUrl, STANDIN_TOKEN: (await admin('admin.token')).token };
   const file = newFile();
   const codes = await Promise.all([
     refusal(file, { ...env, ...remote }),
     refusal(file, { STANDIN_HOME: env.STANDIN_HOME }),
-    refusal(file, { ...env, STANDIN_MASTER_KEY: randomBytes(32).toString('base64') }),
+    refusal(file, { ...env, STANDIN_MASTER_KEY: newMasterKey() }),
   ]);
   expect(codes).toEqual(['local_only', 'master_key_missing', 'master_key_wrong']);
   expect(existsSync(file)).toBe(false);

@@ -10,7 +10,7 @@ import { Redactor } from '../../src/redact/redactor.ts';
 import { ageFile, backupOf, contentsOf, homeWith, PASSPHRASE } from '../support/backups.ts';
 import { standin } from '../support/cli.ts';
 import { killedAt } from '../support/crashes.ts';
-import { tempFolder } from '../support/fixtures.ts';
+import { newMasterKey, tempFolder } from '../support/fixtures.ts';
 import { operatorOf, startStandin } from '../support/standin.ts';
 import { filesIn } from '../support/traces.ts';
 
@@ -50,7 +50,7 @@ test('a restore over a vault is audited, and keeps a way back', async () => {
 
 test.each([
   ['whose master key is lost', (home) => rmSync(join(home, 'master.key'))],
-  ['whose master key is wrong', (home) => writeFileSync(join(home, 'master.key'), randomBytes(32).toString('base64'))],
+  ['whose master key is wrong', (home) => writeFileSync(join(home, 'master.key'), newMasterKey())],
   ['whose file is ruined', (home) => writeFileSync(join(home, 'vault.db'), randomBytes(8192))],
 ])('a restore recovers a vault %s, and keeps what was left of it', async (_, ruin) => {
   const env = await homeWith('acme');

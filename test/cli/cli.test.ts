@@ -7,7 +7,7 @@ import { VERSION } from '../../src/version.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { STANDIN, standin, start } from '../support/cli.ts';
 import { newKey, tempFolder } from '../support/fixtures.ts';
-import { mockApi, mockAuthority } from '../support/mock-api.ts';
+import { mockApi, mockFlags } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
 
 /** A running server, and the built command pointed at it. */
@@ -84,9 +84,7 @@ test('connect drops one trailing newline and no more, and its flags declare the 
   const { cli, agent } = await withServer();
   const api = await mockApi();
   const key = newKey();
-  const ca = join(tempFolder(), 'ca.pem');
-  writeFileSync(ca, mockAuthority.ca);
-  const line = `connect acme --host ${api.host} --header X-Key:{value} --allow-private --upstream-ca ${ca} --agent bot`;
+  const line = `connect acme --host ${api.host} --header X-Key:{value} ${mockFlags().join(' ')} --agent bot`;
   expect(await cli(line, { input: `${key}\n\n` })).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/LF.*X-Key/),

@@ -2,9 +2,10 @@
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { shellQuote } from '../../src/shell.ts';
-import { folderOf, json, mockFlags, plugin, remote, serviceTable, stdio, textIn, token } from '../packages/packages.ts';
+import { folderOf, json, plugin, remote, serviceTable, stdio, textIn, token } from '../packages/packages.ts';
 import { run, STANDIN, start } from '../support/cli.ts';
 import { tempFolder } from '../support/fixtures.ts';
+import { mockFlags } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
 import { echoApi } from './apis/echo.ts';
 import { FOLDER } from './ways.ts';

@@ -1,10 +1,9 @@
-import { writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
 import { STANDIN, standin, start } from '../support/cli.ts';
 import { newKey, tempFolder } from '../support/fixtures.ts';
-import { mockAuthority } from '../support/mock-api.ts';
+import { mockFlags } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
 
 export const FOLDER = dirname(fileURLToPath(import.meta.url));
@@ -30,12 +29,7 @@ export async function connected(mock, { name = 'api.localhost', service = 'acme'
     return result.stdout;
   }
   const key = newKey();
-  const ca = join(tempFolder(), 'ca.pem');
-  writeFileSync(ca, mockAuthority.ca);
-  await command(
-    ['connect', service, '--host', api.host, '--allow-private', '--upstream-ca', ca, '--agent', 'bot'],
-    key,
-  );
+  await command(['connect', service, '--host', api.host, ...mockFlags(), '--agent', 'bot'], key);
   // A catalog service's real hosts must not be reachable from a test.
   expect((await server.admin('secret.show', { name: service })).hosts).toEqual([api.host]);
 

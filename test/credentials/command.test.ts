@@ -7,14 +7,13 @@ import { callAdmin } from '../../src/admin/client.ts';
 import { wordsOf } from '../../src/cli/connectors/command-words.ts';
 import { command } from '../../src/credentials/kinds/command.ts';
 import { standin as cli } from '../support/cli.ts';
-import { newKey, tempFolder } from '../support/fixtures.ts';
+import { newKey, tempFile, tempFolder } from '../support/fixtures.ts';
 import { listen } from '../support/mock-api.ts';
 import { sourced } from '../support/sources.ts';
 
 /** In a file, since arguments are stored. */
 function script(code, { args = [], ...more } = {}) {
-  const file = join(tempFolder(), 'script.cjs');
-  writeFileSync(file, code);
+  const file = tempFile('script.cjs', code);
   return { kind: 'command', program: process.execPath, args: [file, ...args], ...more };
 }
 

@@ -4,14 +4,13 @@ import { expect, test } from 'vitest';
 import { callAdmin } from '../../src/admin/client.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { standin as cli } from '../support/cli.ts';
-import { newKey, tempFolder } from '../support/fixtures.ts';
+import { newKey, tempFile, tempFolder } from '../support/fixtures.ts';
 import { mockApi } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
 import { filesIn, holding } from '../support/traces.ts';
 
 async function fromFile(text, cacheSeconds = 1) {
-  const path = join(tempFolder(), 'key');
-  writeFileSync(path, text);
+  const path = tempFile('key', text);
   const api = await mockApi((_, response) =>
     response.end(api.requests.map(({ headers }) => headers.authorization).join()),
   );

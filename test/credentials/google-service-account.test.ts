@@ -1,10 +1,8 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Redactor } from '../../src/redact/redactor.ts';
 import { standin as cli } from '../support/cli.ts';
-import { newKey, tempFolder } from '../support/fixtures.ts';
-import { mockApi, mockAuthority } from '../support/mock-api.ts';
+import { newKey } from '../support/fixtures.ts';
+import { mockApi, mockFlags } from '../support/mock-api.ts';
 import { answer, newRsaKey, sourced, verifiedJwt } from '../support/sources.ts';
 import { startStandin } from '../support/standin.ts';
 
@@ -79,9 +77,7 @@ test('an issuer in trouble gives the agent a retriable error, and the operator t
 
 test('the command line takes the key file on standard input', async () => {
   const [{ minted, source }, { env }] = [await google(), await startStandin()];
-  const ca = join(tempFolder(), 'ca.pem');
-  writeFileSync(ca, mockAuthority.ca);
-  const flags = ['--token-url', source.tokenUrl, '--scope', 'mail', '--allow-private', '--upstream-ca', ca];
+  const flags = ['--token-url', source.tokenUrl, '--scope', 'mail', ...mockFlags()];
   const { stderr } = await cli(['connect', 'gmail', '--kind', source.kind, ...flags], { env, input: keyFile() });
   expect(minted, stderr).toMatchObject([{ claims: { scope: 'mail' } }]);
 });

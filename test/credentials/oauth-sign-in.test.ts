@@ -6,7 +6,7 @@ import { agreeAt } from '../support/browser.ts';
 import { STANDIN, start } from '../support/cli.ts';
 import { newKey, tempFolder } from '../support/fixtures.ts';
 import { mockIssuer, skipSeconds } from '../support/issuer.ts';
-import { mockApi, mockAuthority } from '../support/mock-api.ts';
+import { mockApi, mockFlags } from '../support/mock-api.ts';
 import { authorizationServer } from '../support/oidc.ts';
 import { startStandin } from '../support/standin.ts';
 
@@ -14,8 +14,6 @@ const SCOPES = ['--scope', 'offline_access', '--scope', 'read'];
 
 async function operator(api) {
   const standin = await startStandin();
-  const ca = join(tempFolder(), 'ca.pem');
-  writeFileSync(ca, mockAuthority.ca);
   const command = (args, input = '') => {
     const running = start(process.execPath, [STANDIN, ...args, '--json'], { env: standin.env, input });
     const shown = async (pattern) => {
@@ -25,7 +23,7 @@ async function operator(api) {
     const page = async () => new URL((await shown(/^http\S+\n/m))[0]);
     return { ...running, shown, page, result: async () => JSON.parse((await running.exited).stdout) };
   };
-  const binding = ['--host', api.host, '--allow-private', '--upstream-ca', ca, '--agent', 'bot'];
+  const binding = ['--host', api.host, ...mockFlags(), '--agent', 'bot'];
   const connect = (flags, input) => command(['connect', 'acme', ...binding, ...flags], input);
   const call = async () => (await standin.agent()).request(api.url, withPlaceholder);
   return { ...standin, command, connect, call };

@@ -1,11 +1,9 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { withPlaceholder } from '../support/agent.ts';
 import { standin as cli, serve } from '../support/cli.ts';
 import { basic, newKey, tempFolder } from '../support/fixtures.ts';
 import { mockIssuer, skipSeconds } from '../support/issuer.ts';
-import { mockApi, mockAuthority } from '../support/mock-api.ts';
+import { mockApi, mockAuthority, mockFlags } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
 import { filesIn, holding } from '../support/traces.ts';
 
@@ -28,11 +26,9 @@ async function connected({ answer, start = startStandin, client: more, hosts } =
 test('the command needs only a token URL and the client, and no server', async () => {
   const issuer = await mockIssuer();
   const env = { STANDIN_HOME: tempFolder() };
-  const ca = join(tempFolder(), 'ca.pem');
-  writeFileSync(ca, mockAuthority.ca);
   const client = { client_id: 'app', client_secret: newKey() };
   const flags = ['--host', 'api.acme.test', '--token-url', issuer.tokenUrl, '--scope', 'a', '--scope', 'b c'];
-  const args = ['connect', 'acme', '--kind', 'oauth2', ...flags, '--allow-private', '--upstream-ca', ca, '--json'];
+  const args = ['connect', 'acme', '--kind', 'oauth2', ...flags, ...mockFlags(), '--json'];
 
   const broken = await cli(args, { env, input: `{"client_secret": ${client.client_secret}}` });
   expect(JSON.parse(broken.stderr).error.code).toBe('invalid_value');
@@ -262,8 +258,7 @@ test.each([
 
 test("on a shared host, another client's exchange reaches the issuer without the real token", async () => {
   const { issuer, bot } = await connected({ hosts: ({ host }) => [host] });
-  const headers = { 'Content-Type': 'application/x-www-form-urlencoded' };
-  await bot.request(issuer.tokenUrl, { method: 'POST', headers, body: 'code=1' });
+  await bot.request(issuer.tokenUrl, { method: 'POST', headers: FORM, body: 'code=1' });
   expect(issuer.forms[1]).toEqual({ code: '1' });
   expect(issuer.requests[1].headers.authorization).toBeUndefined();
 });

@@ -1,7 +1,8 @@
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { withPlaceholder } from '../support/agent.ts';
 import { standin as cli } from '../support/cli.ts';
 import { newKey } from '../support/fixtures.ts';
+import { skipSeconds } from '../support/issuer.ts';
 import { mockApi } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
 
@@ -111,8 +112,7 @@ test('a secret shows its last use, and that the API has begun to reject it, unti
 test('a secret past its maximum age is reported, and a rollback does not make it young', async () => {
   const { admin, issue, rotate } = await service({ maxAgeDays: 7 });
   expect((await admin('status')).secretWarnings).toEqual([]);
-  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 8 * 86_400_000, shouldAdvanceTime: true });
-  onTestFinished(() => void vi.useRealTimers());
+  skipSeconds(8 * 86_400);
   expect((await admin('status')).secretWarnings).toEqual([expect.stringContaining('is 8 days old')]);
   expect(await rotate(issue())).toMatchObject({ overdue: false });
   expect(await admin('secret.rollback', { name: 'acme' })).toMatchObject({ overdue: true });

@@ -1,7 +1,7 @@
 import https from 'node:https';
 import tls from 'node:tls';
 import { expect, test } from 'vitest';
-import { frame } from '../protocols/http2-peers.ts';
+import { frame, PREFACE } from '../protocols/http2-peers.ts';
 import { readUntil, withPlaceholder } from '../support/agent.ts';
 import { listen, mockAuthority, rawApi } from '../support/mock-api.ts';
 import { Ordeal } from './ordeal.ts';
@@ -124,7 +124,7 @@ test('no HTTP/2 request becomes two in HTTP/1.1', async () => {
     [{ ':authority': `${api.host}\r\n\r\n${inner}` }],
     [{ ':scheme': `https://${api.host}/smuggled?` }],
   ];
-  const opening = Buffer.concat([Buffer.from('PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n'), frame(SETTINGS, 0, 0)]);
+  const opening = Buffer.concat([PREFACE, frame(SETTINGS, 0, 0)]);
   // The head of a HEADERS or RST_STREAM frame of stream 1, or of a GOAWAY.
   const answered = new RegExp(`[\\x0${HEADERS}\\x0${RST_STREAM}].\\0{3}\\x01|\\x07\\0{5}`, 's');
   for (const [row, [headers, body]] of shapes.entries()) {

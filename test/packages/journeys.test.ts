@@ -6,21 +6,9 @@ import { expect, test } from 'vitest';
 import { shellQuote } from '../../src/shell.ts';
 import { run, STANDIN, standin } from '../support/cli.ts';
 import { tempFolder } from '../support/fixtures.ts';
-import { listen, mockApi } from '../support/mock-api.ts';
+import { listen, mockApi, mockFlags } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
-import {
-  folderOf,
-  json,
-  mockFlags,
-  needs,
-  plugin,
-  remote,
-  serviceTable,
-  stdio,
-  textIn,
-  token,
-  zipOf,
-} from './packages.ts';
+import { folderOf, json, needs, plugin, remote, serviceTable, stdio, textIn, token, zipOf } from './packages.ts';
 
 const check = (root, env) => json(['scan', root, '--agent', 'bot', '--check'], env);
 

@@ -11,7 +11,6 @@ import { KnownServices } from '../../src/packages/services.ts';
 import { openSource } from '../../src/packages/source/open.ts';
 import { standin } from '../support/cli.ts';
 import { tempFolder } from '../support/fixtures.ts';
-import { mockAuthority } from '../support/mock-api.ts';
 
 const SCHEMAS = 'https://agent-plugins.org/schemas/1.0.0';
 
@@ -81,6 +80,3 @@ export async function json(args, env, input) {
   const result = await standin([...args, '--json'], { env, input });
   return { ...result, ...JSON.parse(result.stdout || result.stderr) };
 }
-
-/** What an operator adds for a mock API. */
-export const mockFlags = () => ['--allow-private', '--upstream-ca', join(folderOf({ ca: mockAuthority.ca }), 'ca')];

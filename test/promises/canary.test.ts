@@ -1,10 +1,9 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import net from 'node:net';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readUntil, withPlaceholder } from '../support/agent.ts';
 import { run, serve, standin } from '../support/cli.ts';
-import { basic, newKey, tempFolder } from '../support/fixtures.ts';
+import { basic, newKey, tempFile } from '../support/fixtures.ts';
 import { listen, mockApi, newAuthority, rawApi } from '../support/mock-api.ts';
 import { installed } from '../support/programs.ts';
 import { applyPolicy, bearer } from '../support/scene.ts';
@@ -137,8 +136,7 @@ test('on every error path of the proxy, the key is in no reply, no log line and 
   await call('http://standin.internal/services');
 
   // An outside store gives the key in a form that cannot be sent.
-  const path = join(tempFolder(), 'key');
-  writeFileSync(path, `${key}\n${key}`);
+  const path = tempFile('key', `${key}\n${key}`);
   await connect(api, { name: 'outside', value: undefined, source: { kind: 'file', path }, check: false });
   await call(api.url, bearer('placeholder-outside'));
 
@@ -198,8 +196,7 @@ test('on the error paths of the admin API and the CLI, the key is in no output a
   await post('/admin/secret.rotate', JSON.stringify({ name: key, value: [key], [key]: 1 }));
   await post('/admin/secret.connect', JSON.stringify({ name: 'x', value: key, hosts: [`${key}/`], upstreamCa: key }));
 
-  const file = join(tempFolder(), 'policy.yaml');
-  writeFileSync(file, `name: x\nrules:\n  - { host: a.test, action: ${key} }\n  - [${key}\n`);
+  const file = tempFile('policy.yaml', `name: x\nrules:\n  - { host: a.test, action: ${key} }\n  - [${key}\n`);
   const commands = [
     [['connect', 'acme', '--host', api.host], key],
     [['connect', 'broken', '--host', api.host], `${key}\r\n${key}`],

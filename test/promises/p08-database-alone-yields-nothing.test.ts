@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
@@ -8,6 +7,7 @@ import { openVaultAt, vaultPlace } from '../../src/vault/files.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { run, standin } from '../support/cli.ts';
 import { onEngine } from '../support/engine.ts';
+import { newMasterKey } from '../support/fixtures.ts';
 import { applyPolicy, keyIn, scene } from '../support/scene.ts';
 import { startStandin } from '../support/standin.ts';
 import { filesIn, holding } from '../support/traces.ts';
@@ -96,7 +96,7 @@ const newer = (file) => async (home) => {
 
 test.each([
   ['a missing master key', 'master_key_missing', (home) => rmSync(join(home, 'master.key'))],
-  ['a wrong master key', 'master_key_wrong', () => ({ STANDIN_MASTER_KEY: randomBytes(32).toString('base64') })],
+  ['a wrong master key', 'master_key_wrong', () => ({ STANDIN_MASTER_KEY: newMasterKey() })],
   ['a newer vault schema', 'newer_schema', newer('vault.db')],
   ['a newer audit schema', 'newer_schema', newer('audit.db')],
 ])('%s stops serve and changes no file', async (_, code, spoil) => {

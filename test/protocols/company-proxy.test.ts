@@ -1,13 +1,11 @@
-import { writeFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import net from 'node:net';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CompanyProxy } from '../../src/proxy/upstream/company-proxy.ts';
 import { withPlaceholder } from '../support/agent.ts';
-import { basic, newKey, tempFolder } from '../support/fixtures.ts';
-import { listen, mockApi, mockAuthority } from '../support/mock-api.ts';
+import { basic, newKey } from '../support/fixtures.ts';
+import { listen, mockApi, mockAuthority, mockCaFile } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
 import { countBytes, MiB, pump, stalledAt } from '../support/streams.ts';
 import { answer, http2Api, http2Client } from './http2-peers.ts';
@@ -49,13 +47,11 @@ test('requests go through it with its password, also to a name that only it can 
 
 test('it may speak TLS itself, and a download through it still waits for a slow agent', async () => {
   const proxy = await companyProxy(await mockAuthority.tlsOptions('127.0.0.1'));
-  const roots = join(tempFolder(), 'roots.pem');
-  writeFileSync(roots, mockAuthority.ca);
   let progress;
   const api = await mockApi((_, response) => (progress = pump(response, Buffer.alloc(MiB, '\n'), 64)), {
     name: 'api.example',
   });
-  const standin = await startStandin({ env: { STANDIN_UPSTREAM_PROXY: proxy.url, SSL_CERT_FILE: roots } });
+  const standin = await startStandin({ env: { STANDIN_UPSTREAM_PROXY: proxy.url, SSL_CERT_FILE: mockCaFile() } });
   const { bot } = await standin.connect(api);
   const reply = await bot.open(api.url, withPlaceholder);
   expect(await stalledAt(progress)).toBeLessThan(48 * MiB);

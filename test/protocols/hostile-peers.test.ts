@@ -7,9 +7,8 @@ import { listen, mockAuthority } from '../support/mock-api.ts';
 import { rawScene, scene } from '../support/scene.ts';
 import { startStandin } from '../support/standin.ts';
 import { follow, MiB } from '../support/streams.ts';
-import { answer, collect, frame, http2Api, http2Client } from './http2-peers.ts';
+import { answer, collect, frame, http2Api, http2Client, PREFACE } from './http2-peers.ts';
 
-const PREFACE = Buffer.from('PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n');
 const getFrame = ({ host }, id = 1) =>
   frame(1, 5, id, Buffer.from([0x82, 0x87, 0x84, 1, host.length, ...Buffer.from(host)]));
 

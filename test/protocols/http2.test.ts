@@ -7,7 +7,7 @@ import { withPlaceholder } from '../support/agent.ts';
 import { newKey } from '../support/fixtures.ts';
 import { mockApi } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
-import { answer, collect, frame, http2Api, http2Client, rawHttp2Api } from './http2-peers.ts';
+import { answer, collect, frame, http2Api, http2Client, PREFACE, rawHttp2Api } from './http2-peers.ts';
 
 const placeholder = { authorization: 'Bearer placeholder' };
 
@@ -285,7 +285,7 @@ test('a client that hangs up with no GOAWAY, as curl does, gives its connection 
     api,
   );
   const socket = await bot.tls(api.host, { ALPNProtocols: ['h2'] });
-  socket.write(Buffer.concat([Buffer.from('PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n'), frame(4, 0, 0)]));
+  socket.write(Buffer.concat([PREFACE, frame(4, 0, 0)]));
   await once(socket, 'data');
   await once(socket.end().resume(), 'close');
   await expect.poll(() => bot.connect(api.host).then(() => 'open')).toBe('open');

@@ -1,15 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { on, once } from 'node:events';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
-import { readReply, readUntil } from '../support/agent.ts';
-import { newKey, tempFolder } from '../support/fixtures.ts';
-import { mockApi, mockAuthority, rawApi } from '../support/mock-api.ts';
+import { readReply, readUntil, withPlaceholder } from '../support/agent.ts';
+import { newKey } from '../support/fixtures.ts';
+import { mockApi, mockCaFile, rawApi } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
 
-const placeholder = { headers: { Authorization: 'Bearer placeholder' } };
 const GATEWAY = { slots: [{ type: 'message', field: 'd.token' }] };
 
 /** Echoes each message, and notes handshakes and messages. */
@@ -45,7 +42,7 @@ async function dial(bot, api, options = {}) {
 async function through(api, settings = {}, options = {}) {
   const standin = await startStandin(options);
   const { key, bot } = await standin.connect(api, settings);
-  const socket = await dial(bot, api, settings.slots ? {} : placeholder);
+  const socket = await dial(bot, api, settings.slots ? {} : withPlaceholder);
   await once(socket.client, 'open');
   return { standin, key, bot, stars: '*'.repeat(key.length), ...socket };
 }
@@ -77,7 +74,7 @@ test('an echo is scrubbed in the first message, across fragments, in a ping and 
   });
   const standin = await startStandin();
   const { key, bot } = await standin.connect(api);
-  const { client, next, closed } = await dial(bot, api, placeholder);
+  const { client, next, closed } = await dial(bot, api, withPlaceholder);
   const pinged = once(client, 'ping');
   const stars = '*'.repeat(key.length);
   expect([await next(), await next(), (await pinged)[0]].map(String)).toEqual([stars, stars, stars]);
@@ -87,9 +84,7 @@ test('an echo is scrubbed in the first message, across fragments, in a ping and 
 
 test('a host with no secret keeps its compression', async () => {
   const api = await socketApi();
-  const roots = join(tempFolder(), 'roots.pem');
-  writeFileSync(roots, mockAuthority.ca);
-  const standin = await startStandin({ env: { SSL_CERT_FILE: roots } });
+  const standin = await startStandin({ env: { SSL_CERT_FILE: mockCaFile() } });
   await standin.admin('agent.add', { agent: 'bot' });
   await standin.admin('agent.allow', { agent: 'bot', rule: { host: api.host, action: 'allow', private: true } });
   const { client, next } = await dial(await standin.agent(), api);
@@ -190,7 +185,7 @@ test('a message counts as memory until the agent has read it', async () => {
   client.pause();
   await new Promise((sent) => api.peers[0].send(large, sent));
   await once(
-    (await dial(bot, api, placeholder)).client.on('open', () => api.peers[1].send(large)),
+    (await dial(bot, api, withPlaceholder)).client.on('open', () => api.peers[1].send(large)),
     'close',
   );
   expect(await standin.requests()).toMatchObject([{ code: 'limit_reached' }, { outcome: 'in_flight' }]);
@@ -218,7 +213,7 @@ test.each([
 ])('%s', async (_, bytes, expected) => {
   const api = await rawApi((socket) => socket.write(bytes));
   const { bot } = await (await startStandin()).connect(api);
-  const { client } = await dial(bot, api, placeholder);
+  const { client } = await dial(bot, api, withPlaceholder);
   expect(await readReply((await once(client, 'unexpected-response'))[1])).toMatchObject(expected);
 });
 
@@ -230,7 +225,7 @@ test('policy judges the handshake', async () => {
     policy: { name: 'p', rules: [{ host: api.host, path: '/live', action: 'deny' }] },
     agents: ['bot'],
   });
-  const { client } = await dial(bot, api, placeholder);
+  const { client } = await dial(bot, api, withPlaceholder);
   expect(await readReply((await once(client, 'unexpected-response'))[1])).toMatchObject({
     refusal: 'blocked_by_policy',
   });
@@ -242,7 +237,7 @@ test('an offer to upgrade to h2c is declined, and the request is served with its
   const { bot, key } = await (await startStandin()).connect(api);
   const tunnel = await bot.tunnel(api.host);
   const headers = {
-    ...placeholder.headers,
+    ...withPlaceholder.headers,
     Connection: 'Upgrade, HTTP2-Settings',
     Upgrade: 'h2c',
     'HTTP2-Settings': 'AAMA',

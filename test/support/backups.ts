@@ -1,9 +1,7 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { Encrypter } from 'age-encryption';
 import { readContents } from '../../src/backup/contents.ts';
 import { findHome } from '../../src/home.ts';
-import { newKey, tempFolder } from './fixtures.ts';
+import { newKey, tempFile, tempFolder } from './fixtures.ts';
 import { operatorOf } from './standin.ts';
 
 export const PASSPHRASE = 'correct horse bättery staple';
@@ -22,9 +20,7 @@ export async function ageFile(text) {
   const encrypter = new Encrypter();
   encrypter.setPassphrase(PASSPHRASE);
   encrypter.setScryptWorkFactor(2);
-  const file = join(tempFolder(), 'backup.age');
-  writeFileSync(file, await encrypter.encrypt(text));
-  return file;
+  return tempFile('backup.age', await encrypter.encrypt(text));
 }
 
 /** Written from docs/backup.md, apart from the command, so that a change to the format is noticed. */

@@ -2,12 +2,15 @@ import { watch } from 'node:fs';
 import { STANDIN, start } from './cli.ts';
 
 /**
- * Runs a command, and kills it with SIGKILL at the `count`th change to a file in its home. Counting changes spreads
+ * Runs Node, and kills it with SIGKILL at the `count`th change to a file in its home. Counting changes spreads
  * the kills over the writes on a machine of any speed. `changes` is how many were seen.
  */
-export async function killedAt(count, args, options) {
+export async function nodeKilledAt(count, args, options) {
   let changes = 0;
   const watcher = watch(options.env.STANDIN_HOME, () => ++changes === count && command.child.kill('SIGKILL'));
-  const command = start(process.execPath, [STANDIN, ...args], options);
+  const command = start(process.execPath, args, options);
   return { ...(await command.exited.finally(() => watcher.close())), changes };
 }
+
+/** The same for the built command. */
+export const killedAt = (count, args, options) => nodeKilledAt(count, [STANDIN, ...args], options);

@@ -1,5 +1,5 @@
-import { randomBytes } from 'node:crypto';
 import { inject } from 'vitest';
+import { newMasterKey } from './fixtures.ts';
 import { newDatabase } from './postgres.ts';
 
 /** Set by `npm run test:replicas`, under which the tests' helpers put every home on PostgreSQL. */
@@ -9,7 +9,7 @@ const sharing = new Map();
 
 export const newSharing = (cluster = CLUSTER) => ({
   STANDIN_DATABASE_URL: newDatabase(cluster),
-  STANDIN_MASTER_KEY: randomBytes(32).toString('base64'),
+  STANDIN_MASTER_KEY: newMasterKey(),
 });
 
 /** The same variables, on the engine under test. Each home gets a database of its own, unless the test has chosen. */

@@ -4,6 +4,7 @@ import https from 'node:https';
 import tls from 'node:tls';
 import { onTestFinished } from 'vitest';
 import { createAuthority, createIssuer } from '../../src/tls/certificates.ts';
+import { tempFile } from './fixtures.ts';
 
 /** A CA for mock servers, apart from Standin's own. */
 export async function newAuthority() {
@@ -19,6 +20,11 @@ export async function newAuthority() {
 }
 
 export const mockAuthority = await newAuthority();
+
+export const mockCaFile = () => tempFile('ca.pem', mockAuthority.ca);
+
+/** What an operator adds to a command, for a secret to reach a mock API. */
+export const mockFlags = () => ['--allow-private', '--upstream-ca', mockCaFile()];
 
 /** Listens on loopback until the test ends. */
 export async function listen(server, name = 'localhost', scheme = 'https') {

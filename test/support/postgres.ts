@@ -2,10 +2,10 @@ import { execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { freePorts } from './ports.ts';
 
 const DEBIAN = '/usr/lib/postgresql';
 
@@ -28,19 +28,12 @@ export function newDatabase(url, options = '') {
   return new URL(name, url).href;
 }
 
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
-
 /** A cluster of the tests' own, on loopback. It does not sync, since only its processes are killed and not the machine. */
 export async function startCluster() {
   const folder = mkdtempSync(join(tmpdir(), 'standin-postgres-'));
   const [data, passwordFile] = [join(folder, 'data'), join(folder, 'password')];
-  const [password, port] = [randomBytes(12).toString('hex'), await freePort()];
+  const password = randomBytes(12).toString('hex');
+  const [port] = await freePorts(1);
   writeFileSync(passwordFile, password);
   if (OWNER.uid) chownSync(folder, OWNER.uid, OWNER.gid);
   const options = { ...OWNER, cwd: folder, stdio: 'ignore' };

@@ -1,7 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
 import { existsSync, writeFileSync } from 'node:fs';
-import net from 'node:net';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
@@ -13,19 +11,12 @@ import { materialOf, newAwsKey, sdkSettings, signedChunks } from '../support/aws
 import { start } from '../support/cli.ts';
 import { tempFolder } from '../support/fixtures.ts';
 import { mockAuthority } from '../support/mock-api.ts';
+import { freePorts } from '../support/ports.ts';
 import { startStandin } from '../support/standin.ts';
 
 /** `.ci/run` installs it. */
 const WEED = fileURLToPath(new URL('../../.tools/seaweedfs/bin/weed', import.meta.url));
 const Bucket = 'bucket';
-
-async function freePorts(count) {
-  const servers = Array.from({ length: count }, () => net.createServer().listen(0, '127.0.0.1'));
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const ports = servers.map((server) => server.address().port);
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
-}
 
 /** SeaweedFS, which checks the signatures of requests and of chunks, and knows one key. */
 async function s3Server({ accessKeyId: accessKey, secretAccessKey: secretKey }) {

@@ -1,18 +1,16 @@
 import { existsSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { standin as cli, start } from '../support/cli.ts';
 import { newKey, tempFolder } from '../support/fixtures.ts';
-import { listen } from '../support/mock-api.ts';
+import { freePorts } from '../support/ports.ts';
 import { sourced } from '../support/sources.ts';
 
 /** `.ci/run` installs it. */
 const VAULT = fileURLToPath(new URL('../../.tools/vault/bin/vault', import.meta.url));
 
 async function startVault() {
-  const { server, port } = await listen(createServer());
-  await new Promise((resolve) => server.close(resolve));
+  const [port] = await freePorts(1);
   const [url, root, key] = [`http://127.0.0.1:${port}`, newKey(), newKey()];
   const env = { HOME: tempFolder(), VAULT_DEV_ROOT_TOKEN_ID: root, VAULT_DEV_LISTEN_ADDRESS: `127.0.0.1:${port}` };
   const { output } = start(VAULT, ['server', '-dev', '-dev-no-store-token'], { env });

@@ -1,9 +1,8 @@
 import { randomInt } from 'node:crypto';
-import { watch } from 'node:fs';
 import { expect, test } from 'vitest';
 import { homeWith } from '../support/backups.ts';
-import { standin, start } from '../support/cli.ts';
-import { killedAt } from '../support/crashes.ts';
+import { standin } from '../support/cli.ts';
+import { killedAt, nodeKilledAt } from '../support/crashes.ts';
 import { newKey, tempFolder } from '../support/fixtures.ts';
 import { operatorOf } from '../support/standin.ts';
 
@@ -16,15 +15,12 @@ const WRITER = `
     console.log(name);
   }`;
 
-// Counting file events spreads the kills over the first start and the writes after it, on a machine of any speed.
+// The counts fall in the first start and in the writes after it.
 test.each([2, 5, 10, 20, 35, 60, 110])(
   'kill -9 after %i changes to the folder leaves a vault that opens',
   async (count) => {
     const env = { STANDIN_HOME: tempFolder() };
-    let seen = 0;
-    const watcher = watch(env.STANDIN_HOME, () => ++seen === count && writer.child.kill('SIGKILL'));
-    const writer = start(process.execPath, ['--input-type=module', '-e', WRITER], { env });
-    const { signal, stdout, stderr } = await writer.exited.finally(() => watcher.close());
+    const { signal, stdout, stderr } = await nodeKilledAt(count, ['--input-type=module', '-e', WRITER], { env });
     expect({ signal, stderr }).toEqual({ signal: 'SIGKILL', stderr: '' });
 
     const { secrets } = await operatorOf(env).admin('secret.list');

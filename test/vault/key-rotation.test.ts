@@ -13,7 +13,7 @@ import { withPlaceholder } from '../support/agent.ts';
 import { contentsOf, homeWith } from '../support/backups.ts';
 import { standin } from '../support/cli.ts';
 import { killedAt } from '../support/crashes.ts';
-import { tempFolder } from '../support/fixtures.ts';
+import { newMasterKey, tempFolder } from '../support/fixtures.ts';
 import { scene } from '../support/scene.ts';
 import { operatorOf } from '../support/standin.ts';
 import { filesIn, holding } from '../support/traces.ts';
@@ -27,7 +27,6 @@ vi.mock('../../src/vault/keychain.ts', () => {
 beforeEach(() => void Object.assign(keychain, { entry: undefined, writable: true }));
 
 const ROTATE = ['key', 'rotate', '--no-dry-run'];
-const newMasterKey = () => randomBytes(32).toString('base64');
 const keyOf = (env) => obtainMasterKey(findHome(env), env, false);
 
 /** A home whose vault has a copy beside it, as a migration leaves one. */

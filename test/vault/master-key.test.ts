@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { findHome } from '../../src/home.ts';
 import { obtainMasterKey } from '../../src/vault/master-key.ts';
-import { tempFolder } from '../support/fixtures.ts';
+import { tempFile, tempFolder } from '../support/fixtures.ts';
 
 /** The developer's own keychain must stay out of it. */
 const keychain = vi.hoisted(() => ({ entries: new Map(), available: true }));
@@ -44,8 +44,7 @@ test('STANDIN_HOME keeps the key in that folder', async () => {
 
 test('a key from the environment, or the file it names, is used and not stored', async () => {
   const STANDIN_HOME = tempFolder();
-  const file = join(tempFolder(), 'key');
-  writeFileSync(file, `\ufeff${bytes.toString('base64')}\r\n`);
+  const file = tempFile('key', `\ufeff${bytes.toString('base64')}\r\n`);
   expect((await obtain({ STANDIN_HOME, STANDIN_MASTER_KEY: bytes.toString('base64') })).bytes).toEqual(bytes);
   expect((await obtain({ STANDIN_HOME, STANDIN_MASTER_KEY_FILE: file })).bytes).toEqual(bytes);
   expect(existsSync(join(STANDIN_HOME, 'master.key'))).toBe(false);
