@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { callAdmin } from '../../src/admin/client.ts';
 import { withPlaceholder } from '../support/agent.ts';
-import { agreeAt } from '../support/browser.ts';
+import { agreeAt } from '../support/consent.ts';
 import { skipSeconds } from '../support/issuer.ts';
 import { mockAuthority } from '../support/mock-api.ts';
 import { authorizationServer } from '../support/oidc.ts';

@@ -40,3 +40,12 @@ test("a held request cannot reorder its fields, or wrap into a line of Standin's
   expect(JSON.parse(quotes[1].slice(2).replaceAll('\n: ', '')).params).toEqual(params);
   expect((await standin(['approval', 'list'], { env })).stdout).toMatch(/ \(merge\S+\)\n$/);
 });
+
+test('audit show does not say that a held request sent its key', async () => {
+  const { hold, env } = await holdingScene();
+  const { approval } = await hold();
+  const { stdout } = await standin(['audit', 'show', approval.requestId], { env });
+  expect(stdout).toContain(`It waits for approval ${approval.id}`);
+  expect(stdout).toMatch(/^If approved +acme v1/m);
+  expect(stdout).not.toMatch(/^Sent/m);
+});

@@ -3,8 +3,9 @@ import { githubApp } from '../../src/credentials/kinds/github-app.ts';
 import { Plaintext } from '../../src/redact/plaintext.ts';
 import { standin as cli } from '../support/cli.ts';
 import { basic, newKey } from '../support/fixtures.ts';
-import { mockApi } from '../support/mock-api.ts';
-import { answer, newRsaKey, sourced, verifiedJwt } from '../support/sources.ts';
+import { newRsaKey, verifiedJwt } from '../support/jwt.ts';
+import { answerJson, mockApi } from '../support/mock-api.ts';
+import { sourced } from '../support/sources.ts';
 import { startStandin } from '../support/standin.ts';
 
 const { pem, publicKey } = newRsaKey('pkcs1');
@@ -22,12 +23,12 @@ const sourceAt = (url, more = {}) => ({
 async function github({ behind = 0, ...options } = {}) {
   const minted = [];
   const { url } = await mockApi(({ method, url, headers }, response, body) => {
-    if (`${method} ${url}` !== 'POST /api/v3/app/installations/34/access_tokens') return answer(response, 404, {});
+    if (`${method} ${url}` !== 'POST /api/v3/app/installations/34/access_tokens') return answerJson(response, 404, {});
     if (verifiedJwt(headers.authorization.replace('Bearer ', ''), publicKey, 600)?.claims.iss !== '12')
-      return answer(response, 401, { message: 'A JSON web token could not be decoded' });
+      return answerJson(response, 401, { message: 'A JSON web token could not be decoded' });
     const [token, now] = [newKey('ghs_'), Date.now() - behind];
     minted.push({ token, asked: JSON.parse(body) });
-    answer(response, 201, { token, expires_at: new Date(now + HOUR_MS) }, { date: new Date(now).toUTCString() });
+    answerJson(response, 201, { token, expires_at: new Date(now + HOUR_MS) }, { date: new Date(now).toUTCString() });
   }, options);
   return { url, minted };
 }
@@ -71,7 +72,7 @@ test.each([
   [403, 'API rate limit exceeded', true],
   [502, 'Server Error', true],
 ])('%i "%s" reaches the operator, and retriable is %s', async (status, message, retriable) => {
-  const { url } = await mockApi((_, response) => answer(response, status, { message }));
+  const { url } = await mockApi((_, response) => answerJson(response, status, { message }));
   const { failure } = await sourced(sourceAt(url), pem, { check: false });
   expect(await failure()).toMatchObject({ retriable, problem: expect.stringContaining(message) });
 });

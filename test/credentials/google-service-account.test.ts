@@ -2,8 +2,9 @@ import { expect, test } from 'vitest';
 import { Redactor } from '../../src/redact/redactor.ts';
 import { standin as cli } from '../support/cli.ts';
 import { newKey } from '../support/fixtures.ts';
-import { mockApi, mockFlags } from '../support/mock-api.ts';
-import { answer, newRsaKey, sourced, verifiedJwt } from '../support/sources.ts';
+import { newRsaKey, verifiedJwt } from '../support/jwt.ts';
+import { answerJson, mockApi, mockFlags } from '../support/mock-api.ts';
+import { sourced } from '../support/sources.ts';
 import { startStandin } from '../support/standin.ts';
 
 const { pem, publicKey } = newRsaKey('pkcs8');
@@ -16,9 +17,9 @@ async function google({ lifetime = 3599, ...more } = {}) {
     const form = new URLSearchParams(body);
     const isGrant = form.get('grant_type') === 'urn:ietf:params:oauth:grant-type:jwt-bearer';
     const jwt = isGrant && verifiedJwt(form.get('assertion'), publicKey, 3600);
-    if (!jwt) return answer(response, 400, { error: 'invalid_grant', error_description: form.get('assertion') });
+    if (!jwt) return answerJson(response, 400, { error: 'invalid_grant', error_description: form.get('assertion') });
     minted.push({ ...jwt, token: newKey() });
-    answer(response, 200, { access_token: minted.at(-1).token, expires_in: lifetime, token_type: 'Bearer' });
+    answerJson(response, 200, { access_token: minted.at(-1).token, expires_in: lifetime, token_type: 'Bearer' });
   });
   return { minted, source: { kind: 'google-service-account', tokenUrl: `${url}/token`, scopes: ['a', 'b'], ...more } };
 }
@@ -91,6 +92,6 @@ test('the redactor learns the private key, and not the rest of its file', async 
 });
 
 test('a scope that Google takes for an audience is refused at connect', async () => {
-  const { url } = await mockApi((_, response) => answer(response, 200, { id_token: newKey() }));
+  const { url } = await mockApi((_, response) => answerJson(response, 200, { id_token: newKey() }));
   await expect(sourced((await google({ tokenUrl: url })).source, keyFile())).rejects.toThrow('full URL');
 });

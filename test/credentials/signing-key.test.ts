@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { secretPartOf } from '../../src/credentials/signing-key.ts';
-import { newRsaKey } from '../support/sources.ts';
+import { newRsaKey } from '../support/jwt.ts';
 
 const { pem } = newRsaKey('pkcs1');
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { newKey } from '../support/fixtures.ts';
-import { mockApi } from '../support/mock-api.ts';
-import { answer, sourced } from '../support/sources.ts';
+import { answerJson, mockApi } from '../support/mock-api.ts';
+import { sourced } from '../support/sources.ts';
 
 // test/system/vault.test.ts has the real server. These are the cases that it cannot be made to show.
 
@@ -12,7 +12,7 @@ async function store(respond, more = {}) {
 
 test('the field is read in its namespace, once within the cache time, and is never stored', async () => {
   const [token, key] = [newKey(), newKey()];
-  const { source, requests } = await store((_, response) => answer(response, 200, { data: { data: { key } } }), {
+  const { source, requests } = await store((_, response) => answerJson(response, 200, { data: { data: { key } } }), {
     namespace: 'acme/ci',
   });
   const { sent, tracesOf } = await sourced(source, token, { check: false });
@@ -31,8 +31,8 @@ test.each([
   const token = newKey();
   const { source } = await store(({ url }, response) =>
     url.endsWith('/login')
-      ? answer(response, 200, { auth: { client_token: token } })
-      : answer(response, status, { errors: [`not for ${token}`] }),
+      ? answerJson(response, 200, { auth: { client_token: token } })
+      : answerJson(response, status, { errors: [`not for ${token}`] }),
   );
   const role = JSON.stringify({ role_id: newKey(), secret_id: newKey() });
   const { failure } = await sourced(source, role, { check: false });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { withPlaceholder } from '../support/agent.ts';
-import { agreeAt } from '../support/browser.ts';
+import { agreeAt } from '../support/consent.ts';
 import { mockAuthority } from '../support/mock-api.ts';
 import { authorizationServer } from '../support/oidc.ts';
 import { keyIn } from '../support/scene.ts';

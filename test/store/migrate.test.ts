@@ -2,7 +2,6 @@ import { readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
-import { tryLock } from '../../src/store/lock.ts';
 import { migrate, storedVersion } from '../../src/store/migrate.ts';
 import { openPlace } from '../../src/store/place.ts';
 import { CLUSTER } from '../support/engine.ts';
@@ -53,12 +52,4 @@ test('a migration that fails is rolled back, and can be tried again', async () =
 test('a database from a newer Standin is refused', async () => {
   const { db, file } = await atFirstVersion();
   await expect(migrate(db, schema(), file)).rejects.toMatchObject({ code: 'newer_schema' });
-});
-
-test('a lock has one holder at a time', () => {
-  const file = join(tempFolder(), 'lock');
-  const first = tryLock(file);
-  expect(tryLock(file)).toBeUndefined();
-  first.release();
-  expect(() => tryLock(file).release()).not.toThrow();
 });

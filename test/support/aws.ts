@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 process.env.AWS_EC2_METADATA_DISABLED = 'true';
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 
-export const REGION = 'us-east-1';
+const REGION = 'us-east-1';
 export const PLACEHOLDERS = { accessKeyId: 'placeholder', secretAccessKey: 'placeholder' };
 
 export const newAwsKey = (temporary = false) => ({

@@ -79,3 +79,7 @@ export async function rawApi(respond, { name = 'localhost' } = {}) {
   });
   return { ...(await listen(server, name)), heads };
 }
+
+export function answerJson(response, status, body, headers = {}) {
+  response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
+}

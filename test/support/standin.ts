@@ -38,7 +38,7 @@ export const revisionAt = async ({ adminUrl }) => (await (await fetch(`${adminUr
  * An operator who calls one replica, while agents use another. Each call waits until its change has reached the other,
  * as P5 allows, and a question to the audit trail waits for the other's journal.
  */
-export function operatorAcross(desk, traffic) {
+function operatorAcross(desk, traffic) {
   return operatorOf(desk.env, async (name, input = {}) => {
     if (/^(audit\.|secret\.(show|list)|status)/.test(name)) await traffic.admin('audit.summary').catch(() => {});
     const output = await desk.admin(name, input);
@@ -58,7 +58,7 @@ export async function oneOrTwo(given, start) {
 
 /**
  * The real server inside the test's process, on free ports. No name goes to real DNS: `localhost` names and `*.test` are
- * loopback, and `dns` gives other answers, which are for the guard to refuse.
+ * loopback, and `dns` gives a name other addresses, or a function that finds them.
  */
 export const startStandin = ({ env = {}, ...options } = {}) =>
   oneOrTwo({ STANDIN_HOME: tempFolder(), ...env }, (env, publicUrl) => startInProcess(env, { publicUrl, ...options }));

@@ -19,7 +19,7 @@ export function filesIn(folder) {
 export const percentAll = (text) => Buffer.from(text).toString('hex').replace(/../g, '%$&');
 
 /** Written apart from the redactor's own list, so that a spelling it forgets is still looked for. */
-export function spellingsOf(value) {
+function spellingsOf(value) {
   const base64 = ['', 'x', 'xx'].map((shift) =>
     Buffer.from(shift + value)
       .toString('base64')

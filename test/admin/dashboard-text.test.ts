@@ -3,8 +3,8 @@ import { printable } from '../../src/cli/output.ts';
 import { fixInPage, messageInPage } from '../../src/dashboard/api/page-words.ts';
 import { isPunycode, linkedHost, namesake } from '../../src/dashboard/pages/services/connect-link.ts';
 import { visible } from '../../src/dashboard/visible.ts';
-import { holdingScene } from '../support/approvals.ts';
-import { standin as command } from '../support/cli.ts';
+
+// The dashboard's pure modules. They are not in test/dashboard, which needs Chromium and which `npm test` leaves out.
 
 test.each([
   ['an escape', '\u001b', '\\u001b'],
@@ -52,13 +52,4 @@ test("an error's advice names the form's fields, and keeps a whole command", () 
   const whole = 'Run: standin secret update acme --allow-private';
   expect(fixInPage('private_address', whole)).toBe(whole);
   expect(messageInPage('invalid_input', 'hosts.0: no scheme')).toBe('hosts: no scheme');
-});
-
-test('audit show does not say that a held request sent its key', async () => {
-  const standin = await holdingScene();
-  const { approval } = await standin.hold();
-  const { stdout } = await command(['audit', 'show', approval.requestId], standin);
-  expect(stdout).toContain(`It waits for approval ${approval.id}`);
-  expect(stdout).toMatch(/^If approved +acme v1/m);
-  expect(stdout).not.toMatch(/^Sent/m);
 });
