@@ -33,7 +33,10 @@ export async function runRounds(rig: Rig, load: Load, contenders: Contender[], o
   const programs = entrants.flatMap(({ route }) => route.proxy?.program ?? []);
   const sampleAlone = async (route: Route, seconds: number) => {
     await untilQuiet(programs.map((program) => program.pid));
-    return takeSample(rig, route, load, route.proxy || load.once ? seconds : Math.min(seconds, DIRECT_SECONDS));
+    const length = route.proxy || load.once ? seconds : Math.min(seconds, DIRECT_SECONDS);
+    const sample = await takeSample(rig, route, load, length);
+    await sleep((route.lagSeconds ?? 0) * 1000);
+    return sample;
   };
 
   if (load.once || load.fresh) {

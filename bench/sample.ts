@@ -2,8 +2,8 @@ import type { Route } from './contenders/contender.ts';
 import { idleSeconds, peakResidentBytes, processSeconds } from './rig/machine.ts';
 import type { Rig } from './rig/rig.ts';
 
-/** From when every client has had a reply to when counting starts. */
-const LEAD_IN_SECONDS = 0.25;
+/** From when every client has had a reply to when counting starts. By then, work that a proxy puts off has come due. */
+const LEAD_IN_SECONDS = 1;
 
 /** A key of `protocols` in traffic/load.go. */
 export type Protocol = 'http1' | 'http2' | 'websocket' | 'events';

@@ -21,6 +21,8 @@ export interface Route {
   /** An `https` URL is that of a reverse proxy, which is called as if it were the API. */
   proxy?: { url: string; program: Program };
   caFile: string;
+  /** How long after a request the proxy may still have work to do for it. The next turn waits that long. */
+  lagSeconds?: number;
   /** The API's name, if not `localhost`. */
   host?: string;
   /** What the client sends as its key, if not the placeholder. */

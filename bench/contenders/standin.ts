@@ -27,7 +27,7 @@ export const standinWith = (name: string, { credential, prepare }: Variation): C
     const { program } = await installation.serve(core);
     type Env = { env: { HTTPS_PROXY: string; SSL_CERT_FILE: string } };
     const { env } = await installation.command<Env>(['env', '--agent', 'bench']);
-    return { proxy: { url: env.HTTPS_PROXY, program }, caFile: env.SSL_CERT_FILE };
+    return { proxy: { url: env.HTTPS_PROXY, program }, caFile: env.SSL_CERT_FILE, lagSeconds: 1 };
   },
 });
 
