@@ -16,7 +16,7 @@ export function tuneV8(): void {
   setFlagsFromString('--heap-growing-percent=200');
   // On one core, the collector's helper threads only take turns with the thread that waits for them.
   if (availableParallelism() === 1) setFlagsFromString('--no-parallel-scavenge --no-concurrent-array-buffer-sweeping');
-  capYoungGeneration();
+  if (!process.version.startsWith('v20.')) capYoungGeneration();
   keepOneTick();
   varySocketOptions();
 }

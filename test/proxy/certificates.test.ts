@@ -1,22 +1,17 @@
 import { X509Certificate } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { rootCertificates } from 'node:tls';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { readUntil } from '../support/agent.ts';
 import { run, standin } from '../support/cli.ts';
-import { tempFolder } from '../support/fixtures.ts';
+import { tempFile } from '../support/fixtures.ts';
 import { mockAuthority } from '../support/mock-api.ts';
 import { installed } from '../support/programs.ts';
 import { scene } from '../support/scene.ts';
 
 const leafFor = async (bot, host, options) => (await bot.tls(`${host}:443`, options)).getPeerX509Certificate();
 
-function fileWith(text) {
-  const file = join(tempFolder(), 'certificate.pem');
-  writeFileSync(file, text);
-  return file;
-}
+const fileWith = (text) => tempFile('certificate.pem', text);
 
 test.skipIf(!installed('openssl'))('the CA and its leaves pass openssl verify -x509_strict', async () => {
   const { bot } = await scene();

@@ -8,7 +8,7 @@ import { codeOf } from '../../src/errors.ts';
 import { openPostgres } from '../../src/store/postgres.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { standin } from '../support/cli.ts';
-import { tempFolder } from '../support/fixtures.ts';
+import { tempFile, tempFolder } from '../support/fixtures.ts';
 import { mockApi, mockAuthority, newAuthority } from '../support/mock-api.ts';
 import { psql, startCluster } from '../support/postgres.ts';
 import { keyIn } from '../support/scene.ts';
@@ -22,11 +22,7 @@ function giveFile(url, name, text) {
   chownSync(join(folder, name), uid, gid);
 }
 
-function saved(text) {
-  const file = join(tempFolder(), 'file.pem');
-  writeFileSync(file, text);
-  return file;
-}
+const saved = (text) => tempFile('file.pem', text);
 
 const edited = (url, parts) => Object.assign(new URL(url), parts).href;
 

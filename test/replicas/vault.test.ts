@@ -15,7 +15,6 @@ import { operatorOf } from '../support/standin.ts';
 import { filesIn, holding } from '../support/traces.ts';
 import { caughtUp, fleet, readiness } from './replicas.ts';
 
-const newMasterKey = () => randomBytes(32).toString('base64');
 const setting = (name, value = 1) => [{ kind: 'setting', put: { name, value } }];
 
 async function open(env) {
