@@ -8,6 +8,7 @@ import { Vault } from '../../src/vault/vault.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { standin } from '../support/cli.ts';
 import { CLUSTER } from '../support/engine.ts';
+import { newMasterKey } from '../support/fixtures.ts';
 import { mockApi } from '../support/mock-api.ts';
 import { newDatabase } from '../support/postgres.ts';
 import { keyIn } from '../support/scene.ts';
