@@ -242,8 +242,21 @@ test('an offer to upgrade to h2c is declined, and the request is served with its
     Upgrade: 'h2c',
     'HTTP2-Settings': 'AAMA',
   };
-  for (const body of ['one', 'two'])
-    expect((await tunnel.request('/', { method: 'POST', headers, body })).text).toBe(body);
+  expect((await tunnel.request('/', { headers })).status).toBe(200);
+  expect((await tunnel.request('/', { method: 'POST', headers, body: 'two' })).text).toBe('two');
   expect(api.requests[1].headers).toMatchObject({ authorization: `Bearer ${key}` });
   expect(api.requests[1].headers).not.toHaveProperty('upgrade');
+});
+
+test("a request that is pipelined behind a declined offer never gets a later one's reply", async () => {
+  const api = await mockApi(({ url }, response) => response.end(`reply to ${url}`));
+  const { bot } = await (await startStandin()).connect(api);
+  const socket = await bot.tls(api.host);
+  const head = (line, more = '') => `${line} HTTP/1.1\r\nHost: ${api.host}\r\n${more}\r\n`;
+  socket.write(`${head('POST /a', 'Connection: Upgrade\r\nUpgrade: h2c\r\nContent-Length: 2\r\n')}{}${head('GET /b')}`);
+  const first = await readUntil(socket, /reply to \/a/);
+  socket.write(head('GET /c'));
+  const replies = (first + (await readUntil(socket, /reply to \/c/))).match(/(?<=reply to \/)./g).join('');
+  // The connection may end instead, which tells the client to send the rest again.
+  expect(['a', 'abc']).toContain(replies);
 });

@@ -60,8 +60,7 @@ export class Listener {
       requireHostHeader: false,
       insecureHTTPParser: false,
       highWaterMark: WRITE_BUFFER_BYTES,
-      // Node 26 keeps the body of an upgrade request to itself, so it could not be read again. Node 20 never asks.
-      shouldUpgradeCallback: (request: IncomingMessage) => !hasBody(request),
+      shouldUpgradeCallback: (request: IncomingMessage) => this.#takesUpgrade(request),
     };
     this.server = createServer(options);
     // Otherwise headers beyond a count are dropped without a word.
@@ -111,6 +110,15 @@ export class Listener {
         this.#openings.add(() => intercept(connection, { opening, secureContext, audit: this.#around.audit, serve })),
       (error: unknown) => refuse(toProblem(error)),
     );
+  }
+
+  /**
+   * Node 26 keeps the body of an upgrade request to itself, so it could not be read again. Node 20 never asks. When
+   * `node:http` declines the offer, it drops the rest of that read, and a later reply could be taken for a lost one's.
+   */
+  #takesUpgrade(request: IncomingMessage): boolean {
+    if (hasBody(request)) this.connections.of(request.socket).closing = true;
+    return !hasBody(request);
   }
 
   /** `node:http` lets go of the connection for any Upgrade header. Only WebSocket is relayed. */
