@@ -25,7 +25,6 @@ import type { Redactor } from './redact/redactor.ts';
 import { caWarning } from './tls/expiry.ts';
 import { ownRoots } from './tls/roots.ts';
 import { vaultIssuer } from './tls/vault-issuer.ts';
-import { tuneV8 } from './tuning.ts';
 import { formatToken } from './vault/tokens.ts';
 
 export interface ServerOptions {
@@ -55,7 +54,6 @@ const DAY_MS = 24 * 60 * 60 * 1000;
 /** Puts the parts together and opens both ports. */
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const { home, env, redactor, log } = options;
-  tuneV8();
   const owner = await claimHome(home);
   if (owner.server) {
     const message = `Standin is already running for ${home.folder} (process ${owner.server.pid}).`;

@@ -1,8 +1,8 @@
 import { createHook } from 'node:async_hooks';
 import { Socket } from 'node:net';
 import { availableParallelism } from 'node:os';
-import { PerformanceObserver } from 'node:perf_hooks';
-import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
+import { setFlagsFromString } from 'node:v8';
+import { sizeYoungGenerationByPace } from './young-generation.ts';
 
 /** Settings of V8 for a server. None changes what the code does, and each was kept for what the benchmark showed. */
 export function tuneV8(): void {
@@ -16,28 +16,9 @@ export function tuneV8(): void {
   setFlagsFromString('--heap-growing-percent=200');
   // On one core, the collector's helper threads only take turns with the thread that waits for them.
   if (availableParallelism() === 1) setFlagsFromString('--no-parallel-scavenge --no-concurrent-array-buffer-sweeping');
-  if (!process.version.startsWith('v20.')) capYoungGeneration();
+  sizeYoungGenerationByPace();
   keepOneTick();
   varySocketOptions();
-}
-
-/** Of one half of the young generation. It is Node 20's own limit. */
-const YOUNG_BYTES = 16 * 1024 * 1024;
-
-/**
- * Node 24 lets the young generation grow to four times that, and is no faster for it. V8 takes a limit only from
- * the command line, so growth is switched off at that size, and on again once V8 has shrunk it.
- */
-function capYoungGeneration(): void {
-  let factor = 2;
-  const check = (): void => {
-    const young = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space');
-    const wanted = young && young.space_used_size + young.space_available_size > YOUNG_BYTES / 2 ? 1 : 2;
-    if (wanted !== factor) setFlagsFromString(`--semi-space-growth-factor=${wanted}`);
-    factor = wanted;
-  };
-  check();
-  new PerformanceObserver(check).observe({ type: 'gc' });
 }
 
 const kept: object[] = [];

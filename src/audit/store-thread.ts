@@ -22,7 +22,7 @@ export function storeOnThread(): AuditStore {
   let opened: Promise<void> | undefined;
 
   const start = (): Worker =>
-    new Worker(WORKER_FILE, { resourceLimits: { maxYoungGenerationSizeMb: 8 } })
+    new Worker(WORKER_FILE, { resourceLimits: { maxYoungGenerationSizeMb: 6 } })
       .on('message', (answer: StoreAnswer) => {
         const caller = pending.get(answer.id);
         pending.delete(answer.id);

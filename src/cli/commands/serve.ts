@@ -72,6 +72,7 @@ export const serveCommands: CommandSet = (program, cli) => {
 };
 
 async function serve(flags: ServeFlags, { output, env }: Cli): Promise<void> {
+  (await import('../../young-generation.ts')).holdYoungGeneration();
   const [{ startServer }, { createLog }, { TOKEN_PATTERNS }, { findHome }] = await Promise.all([
     import('../../server.ts'),
     import('../../log.ts'),
@@ -83,6 +84,7 @@ async function serve(flags: ServeFlags, { output, env }: Cli): Promise<void> {
   const log = createLog(redactor, flags.logLevel);
   const home = findHome(env);
   const server = await startServer({ ...flags, home, env, redactor, log, limits: flags.limit ?? {} });
+  (await import('../../tuning.ts')).tuneV8();
 
   const stopped = new Promise<void>((resolve) => {
     let askedAt: number | undefined;
