@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { callAdmin } from '../../src/admin/client.ts';
 import { withPlaceholder } from '../support/agent.ts';
+import { skipSeconds } from '../support/clock.ts';
 import { agreeAt } from '../support/consent.ts';
-import { skipSeconds } from '../support/issuer.ts';
 import { mockAuthority } from '../support/mock-api.ts';
 import { authorizationServer } from '../support/oidc.ts';
 import { startStandin } from '../support/standin.ts';

@@ -7,8 +7,8 @@ import { OPERATION_NAMES } from '../../src/admin/perform.ts';
 import { READS } from '../../src/admin/rights.ts';
 import { readReply } from '../support/agent.ts';
 import { standin as command } from '../support/cli.ts';
+import { skipSeconds } from '../support/clock.ts';
 import { tempFolder } from '../support/fixtures.ts';
-import { skipSeconds } from '../support/issuer.ts';
 import { scene } from '../support/scene.ts';
 import { startStandin } from '../support/standin.ts';
 

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import http2 from 'node:http2';
 import { expect, test } from 'vitest';
-import { readUntil } from '../support/agent.ts';
-import { holdingScene, post } from '../support/approvals.ts';
+import { post, readUntil } from '../support/agent.ts';
+import { holdingScene } from '../support/approvals.ts';
 import { standin } from '../support/cli.ts';
 import { newKey } from '../support/fixtures.ts';
 import { applyPolicy, keyIn } from '../support/scene.ts';

@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { asOneWord, quoted } from '../../src/cli/agent-text.ts';
-import { holdingScene, post } from '../support/approvals.ts';
+import { post } from '../support/agent.ts';
+import { holdingScene } from '../support/approvals.ts';
 import { standin } from '../support/cli.ts';
 
 function terminalOf(columns) {

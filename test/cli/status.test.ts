@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { standin } from '../support/cli.ts';
+import { skipSeconds } from '../support/clock.ts';
 import { newKey } from '../support/fixtures.ts';
-import { skipSeconds } from '../support/issuer.ts';
 import { startStandin } from '../support/standin.ts';
 
 test('status warns of each enabled secret that needs it, by name', async () => {

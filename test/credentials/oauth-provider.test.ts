@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { withPlaceholder } from '../support/agent.ts';
-import { skipSeconds } from '../support/issuer.ts';
+import { skipSeconds } from '../support/clock.ts';
 import { authorizationServer } from '../support/oidc.ts';
 import { startStandin } from '../support/standin.ts';
 

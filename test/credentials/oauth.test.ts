@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { withPlaceholder } from '../support/agent.ts';
 import { standin as cli, serve } from '../support/cli.ts';
+import { skipSeconds } from '../support/clock.ts';
 import { basic, newKey, tempFolder } from '../support/fixtures.ts';
-import { mockIssuer, skipSeconds } from '../support/issuer.ts';
+import { mockIssuer } from '../support/issuer.ts';
 import { mockApi, mockAuthority, mockFlags } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
 import { filesIn, holding } from '../support/traces.ts';

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { withPlaceholder } from '../support/agent.ts';
 import { standin as cli } from '../support/cli.ts';
+import { skipSeconds } from '../support/clock.ts';
 import { newKey } from '../support/fixtures.ts';
-import { skipSeconds } from '../support/issuer.ts';
 import { mockApi } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
 

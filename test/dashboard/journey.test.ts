@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { withPlaceholder } from '../support/agent.ts';
-import { holdingScene, post } from '../support/approvals.ts';
+import { post, withPlaceholder } from '../support/agent.ts';
+import { holdingScene } from '../support/approvals.ts';
 import { standin as command } from '../support/cli.ts';
 import { newKey } from '../support/fixtures.ts';
 import { mockApi, mockAuthority } from '../support/mock-api.ts';

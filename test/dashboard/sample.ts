@@ -1,6 +1,6 @@
 import { vi } from 'vitest';
 import { record } from '../audit/trail.ts';
-import { post } from '../support/approvals.ts';
+import { post } from '../support/agent.ts';
 import { newKey, tempFolder } from '../support/fixtures.ts';
 import { operatorOf, startStandin } from '../support/standin.ts';
 

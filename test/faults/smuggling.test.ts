@@ -1,8 +1,8 @@
 import https from 'node:https';
 import tls from 'node:tls';
 import { expect, test } from 'vitest';
-import { frame, PREFACE } from '../protocols/http2-peers.ts';
 import { readUntil, withPlaceholder } from '../support/agent.ts';
+import { frame, PREFACE } from '../support/http2-peers.ts';
 import { listen, mockAuthority, rawApi } from '../support/mock-api.ts';
 import { Ordeal } from './ordeal.ts';
 

@@ -8,7 +8,7 @@ import { readingsOf } from '../../src/policy/path-readings.ts';
 import { pathSchema } from '../../src/policy/schema.ts';
 import { PathSummary } from '../../src/policy-tools/path-summary.ts';
 import { visitRecorded } from '../../src/policy-tools/recorded.ts';
-import { post } from '../support/approvals.ts';
+import { post } from '../support/agent.ts';
 import { standin } from '../support/cli.ts';
 import { tempFolder } from '../support/fixtures.ts';
 import { mockApi } from '../support/mock-api.ts';

@@ -5,10 +5,10 @@ import { expect, test } from 'vitest';
 import { CompanyProxy } from '../../src/proxy/upstream/company-proxy.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { basic, newKey } from '../support/fixtures.ts';
+import { answer, http2Api, http2Client } from '../support/http2-peers.ts';
 import { listen, mockApi, mockAuthority, mockCaFile } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
 import { countBytes, MiB, pump, stalledAt } from '../support/streams.ts';
-import { answer, http2Api, http2Client } from './http2-peers.ts';
 
 /** Takes every name for loopback, and notes what it is asked. */
 async function companyProxy(tlsOptions) {

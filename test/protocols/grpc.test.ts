@@ -4,8 +4,8 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MessageFrames } from '../../src/proxy/reply/grpc.ts';
+import { collect, http2Api, http2Client } from '../support/http2-peers.ts';
 import { startStandin } from '../support/standin.ts';
-import { collect, http2Api, http2Client } from './http2-peers.ts';
 
 const GRPC = { 'content-type': 'application/grpc' };
 const CALL = {

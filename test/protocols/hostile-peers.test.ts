@@ -3,11 +3,11 @@ import tls from 'node:tls';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { readUntil, withPlaceholder } from '../support/agent.ts';
+import { answer, collect, frame, http2Api, http2Client, PREFACE } from '../support/http2-peers.ts';
 import { listen, mockAuthority } from '../support/mock-api.ts';
 import { rawScene, scene } from '../support/scene.ts';
 import { startStandin } from '../support/standin.ts';
 import { follow, MiB } from '../support/streams.ts';
-import { answer, collect, frame, http2Api, http2Client, PREFACE } from './http2-peers.ts';
 
 const getFrame = ({ host }, id = 1) =>
   frame(1, 5, id, Buffer.from([0x82, 0x87, 0x84, 1, host.length, ...Buffer.from(host)]));

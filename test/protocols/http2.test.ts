@@ -5,9 +5,9 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { withPlaceholder } from '../support/agent.ts';
 import { newKey } from '../support/fixtures.ts';
+import { answer, collect, frame, http2Api, http2Client, PREFACE, rawHttp2Api } from '../support/http2-peers.ts';
 import { mockApi } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
-import { answer, collect, frame, http2Api, http2Client, PREFACE, rawHttp2Api } from './http2-peers.ts';
 
 const placeholder = { authorization: 'Bearer placeholder' };
 

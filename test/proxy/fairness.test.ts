@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { http2Client } from '../protocols/http2-peers.ts';
+import { http2Client } from '../support/http2-peers.ts';
 import { mockApi } from '../support/mock-api.ts';
 import { startStandin } from '../support/standin.ts';
 

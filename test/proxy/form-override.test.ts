@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { expect, test } from 'vitest';
 import { OverrideFinder } from '../../src/policy/form-override.ts';
 import { checkRequest, parseTarget } from '../../src/proxy/read-call.ts';
-import { post } from '../support/approvals.ts';
+import { post } from '../support/agent.ts';
 import { applyPolicy, scene } from '../support/scene.ts';
 
 const FORM = 'application/x-www-form-urlencoded';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { http2Client } from '../protocols/http2-peers.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { standin } from '../support/cli.ts';
+import { http2Client } from '../support/http2-peers.ts';
 import { mockApi } from '../support/mock-api.ts';
 import { applyPolicy, scene } from '../support/scene.ts';
 

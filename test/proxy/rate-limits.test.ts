@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { LocalRateCounter } from '../../src/policy/rate-counter.ts';
 import { parseRate } from '../../src/policy/rate-limit.ts';
-import { holdingScene, post } from '../support/approvals.ts';
+import { post } from '../support/agent.ts';
+import { holdingScene } from '../support/approvals.ts';
 import { mockApi } from '../support/mock-api.ts';
 import { applyPolicy, bearer, scene } from '../support/scene.ts';
 

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Vault } from '../../src/vault/vault.ts';
-import { withPlaceholder } from '../support/agent.ts';
-import { post } from '../support/approvals.ts';
-import { skipSeconds } from '../support/issuer.ts';
+import { post, withPlaceholder } from '../support/agent.ts';
+import { skipSeconds } from '../support/clock.ts';
 import { mockApi } from '../support/mock-api.ts';
 import { applyPolicy } from '../support/scene.ts';
 import { operatorOf } from '../support/standin.ts';

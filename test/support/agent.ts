@@ -99,3 +99,9 @@ export async function readReply(response) {
 }
 
 export const withPlaceholder = { headers: { Authorization: 'Bearer placeholder' } };
+
+export const post = (body, headers = {}) => ({
+  method: 'POST',
+  headers: { Authorization: 'Bearer placeholder', 'Content-Type': 'application/json', ...headers },
+  body,
+});

@@ -1,10 +1,5 @@
+import { post } from './agent.ts';
 import { applyPolicy, scene } from './scene.ts';
-
-export const post = (body, headers = {}) => ({
-  method: 'POST',
-  headers: { Authorization: 'Bearer placeholder', 'Content-Type': 'application/json', ...headers },
-  body,
-});
 
 /** A scene in which `/merge` and all below it needs approval. */
 export async function holdingScene(options, rule = {}) {

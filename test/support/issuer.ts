@@ -1,4 +1,3 @@
-import { onTestFinished, vi } from 'vitest';
 import { newKey } from './fixtures.ts';
 import { mockApi } from './mock-api.ts';
 
@@ -18,12 +17,4 @@ export async function mockIssuer() {
     else response.destroy();
   });
   return Object.assign(issuer, server, { tokenUrl: `${server.url}/token` });
-}
-
-/** Moves this process's calendar on. Timers are left alone. */
-export function skipSeconds(seconds) {
-  const now = Date.now() + seconds * 1000;
-  vi.useRealTimers();
-  vi.useFakeTimers({ toFake: ['Date'], now, shouldAdvanceTime: true });
-  onTestFinished(() => void vi.useRealTimers());
 }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import http2 from 'node:http2';
 import tls from 'node:tls';
 import { onTestFinished } from 'vitest';
-import { listen, mockAuthority } from '../support/mock-api.ts';
+import { listen, mockAuthority } from './mock-api.ts';
 
 /** An API that speaks only HTTP/2. `respond(stream, headers)` runs as each stream opens. */
 export async function http2Api(respond, { secure = true, ...options } = {}) {
