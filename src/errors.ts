@@ -62,6 +62,9 @@ export function codeOf(error: unknown): string | undefined {
   return typeof code === 'string' ? code : undefined;
 }
 
+/** For an error that is reported another way. As a listener it keeps none of the variables around it alive. */
+export const ignoreError = (): void => {};
+
 export function toProblem(error: unknown): Problem {
   if (error instanceof StandinError || error instanceof Refusal) {
     const { status, code, message, fix, retriable } = error;

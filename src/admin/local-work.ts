@@ -1,4 +1,4 @@
-import { invalid, messageOf } from '../errors.ts';
+import { ignoreError, invalid, messageOf } from '../errors.ts';
 import { findHome, type Home } from '../home.ts';
 import { callAdmin } from './client.ts';
 import type { InputOf } from './perform.ts';
@@ -22,12 +22,11 @@ export async function onRecord(
 ): Promise<void> {
   const { id } = await callAdmin(env, 'local.begin', entry);
   // A record with no outcome reads as interrupted. What became of the work is still what the operator must hear.
-  const ignore = (): void => {};
   try {
     await work();
   } catch (error) {
-    await callAdmin(env, 'local.end', { id, failure: messageOf(error) }).catch(ignore);
+    await callAdmin(env, 'local.end', { id, failure: messageOf(error) }).catch(ignoreError);
     throw error;
   }
-  await callAdmin(envAfter, 'local.end', { id }).catch(ignore);
+  await callAdmin(envAfter, 'local.end', { id }).catch(ignoreError);
 }

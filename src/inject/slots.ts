@@ -56,10 +56,12 @@ const places = new WeakMap<Slot, string>();
 
 /** The same for a slot and for what a request carries there. Servers ignore the case of most names, so this does too. */
 export function placeOf(slot: Slot): string {
-  const known = places.get(slot);
-  if (known) return known;
-  places.set(slot, namePlace(slot));
-  return placeOf(slot);
+  let place = places.get(slot);
+  if (place === undefined) {
+    place = namePlace(slot);
+    places.set(slot, place);
+  }
+  return place;
 }
 
 function namePlace(slot: Slot): string {

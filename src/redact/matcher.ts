@@ -56,7 +56,7 @@ export class Matcher {
     return matches;
   }
 
-  /** Whether any of them holds a match. Most header names and values are too short to. */
+  /** Whether any of them holds a match. Most header names and values are too short to, and get no list of matches. */
   isInAny(texts: readonly ByteString[]): boolean {
     const { shortest } = this.#index;
     return texts.some((text) => text.length >= shortest && this.find(text).length > 0);

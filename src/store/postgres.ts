@@ -1,5 +1,6 @@
 import { Kysely, PostgresDialect, type PostgresPoolClient } from 'kysely';
 import pg from 'pg';
+import { ignoreError } from '../errors.ts';
 import { parseDatabaseUrl } from './database-url.ts';
 import { translated, unavailable, unusable } from './postgres-errors.ts';
 import { readTlsOptions } from './postgres-tls.ts';
@@ -33,7 +34,7 @@ export function openPostgres<Tables>(url: string, patienceMs = 5000): Kysely<Tab
       getTypeParser: (type: number) => (type === pg.types.builtins.INT8 ? Number : pg.types.getTypeParser(type)),
     },
   });
-  pool.on('error', ignore);
+  pool.on('error', ignoreError);
 
   let hasFailed = false;
   const connect = async (): Promise<PostgresPoolClient> => {
@@ -80,18 +81,16 @@ function failingFast(connect: () => Promise<PostgresPoolClient>): () => Promise<
   return () => {
     if (!silence) return attempt();
     if (performance.now() - triedAt > CONNECT_MS / MAX_CONNECTIONS)
-      attempt().then((client) => client.release(), ignore);
+      attempt().then((client) => client.release(), ignoreError);
     return Promise.reject(silence);
   };
 }
 
 /** A connection that breaks also fails its next query, which is where it is reported. */
-const ignore = (): void => {};
-
 class Client extends pg.Client {
   constructor(config?: pg.ClientConfig) {
     super(config);
-    this.on('error', ignore);
+    this.on('error', ignoreError);
     // The driver leaves the socket open when it is its own side that gives up a sign-in.
     this.connection.on('error', () => this.connection.stream.destroy());
   }

@@ -1,3 +1,4 @@
+import type { Http2Session } from 'node:http2';
 import type { Socket } from 'node:net';
 import type { Refusal } from '../../errors.ts';
 import type { Call, Tunnel } from '../call.ts';
@@ -33,8 +34,8 @@ export class Connection {
   challenges = 0;
   bytesSeen = 0;
   activeAt = performance.now();
-  /** Closes in good order, after what has been written. */
-  finish = (): void => this.socket.destroySoon();
+  /** If it speaks HTTP/2. */
+  session: Http2Session | undefined;
   readonly #tcp: Socket;
 
   constructor(
@@ -70,12 +71,18 @@ export class Connection {
     const index = this.calls.indexOf(call);
     if (index === this.calls.length - 1) this.calls.pop();
     else if (index >= 0) this.calls.splice(index, 1);
-    if (this.closing && this.calls.length === 0) this.finish();
+    if (this.closing && this.calls.length === 0) this.#finish();
   }
 
   closeWhenDone(): void {
     this.closing = true;
-    if (this.calls.length === 0) this.finish();
+    if (this.calls.length === 0) this.#finish();
+  }
+
+  /** Closes in good order, after what has been written. */
+  #finish(): void {
+    if (this.session) this.session.close();
+    else this.socket.destroySoon();
   }
 }
 

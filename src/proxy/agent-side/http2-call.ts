@@ -31,7 +31,7 @@ export function serveHttp2(connection: Connection, limits: Limits, handle: (call
       new Http2Call(stream, headers, fields as string[], !(flags & constants.NGHTTP2_FLAG_END_STREAM), connection),
     );
   });
-  connection.finish = () => session.close();
+  connection.session = session;
 }
 
 /** The headers as HTTP/1.1 has them. A `host` that differs from `:authority` is kept, and gets the call refused. */

@@ -5,13 +5,20 @@ import { Batch } from '../batch.ts';
 /** Chunks above 128 KiB cost the collector far more, once they are text. */
 const READ_AHEAD_BYTES = 64 * 1024;
 
+export interface SocketWatcher {
+  /** Bytes are about to be announced. They can be read and given back. */
+  beforeReading(): void;
+  /** At once, though the announcement may still wait behind unread bytes. */
+  onSocketClosed(): void;
+}
+
 /**
  * The part of a socket that undici's HTTP/1.1 client uses. What arrives is announced once the event loop has read
  * all its sockets (see `Batch`), and can be looked at first.
  */
 export class BatchedSocket extends EventEmitter {
   readonly #socket: Socket;
-  readonly #beforeReading: () => void;
+  readonly #watcher: SocketWatcher;
   readonly #chunks: Buffer[] = [];
   #waitingBytes = 0;
   #announcing = false;
@@ -21,16 +28,17 @@ export class BatchedSocket extends EventEmitter {
   /** The error that was announced, not one that still waits behind unread bytes. */
   errored: Error | undefined;
 
-  constructor(socket: Socket, beforeReading: () => void) {
+  constructor(socket: Socket, watcher: SocketWatcher) {
     super();
     this.#socket = socket;
-    this.#beforeReading = beforeReading;
+    this.#watcher = watcher;
     socket.on('drain', () => this.emit('drain')).on('data', this.#collect);
     socket.on('end', () => this.#ended('end')).on('error', (error) => this.#ended('error', error));
     socket.on('close', () => this.#ended('close'));
   }
 
   #ended(event: string, error?: Error): void {
+    if (event === 'close') this.#watcher.onSocketClosed();
     this.#endings.push([event, error]);
     // At once if possible, so that no request is written to a connection that is known to have ended.
     this.#deliverEndings();
@@ -106,7 +114,7 @@ export class BatchedSocket extends EventEmitter {
   #deliver(): void {
     this.#announcing = false;
     if (this.#chunks.length > 0) {
-      this.#beforeReading();
+      this.#watcher.beforeReading();
       this.emit('readable');
     }
     this.#deliverEndings();

@@ -1,9 +1,8 @@
 import type { Socket } from 'node:net';
+import { ignoreError } from '../../errors.ts';
 
 /** How long an address has before the next is tried beside it (RFC 8305). */
 const HEAD_START_MS = 250;
-
-export const ignore = (): void => {};
 
 /**
  * The first of these addresses to answer. Node's own `autoSelectFamily` gives an address up when it moves on, which
@@ -37,7 +36,7 @@ export function connectAny<Made extends Socket>(
       socket.on('error', failed).once('connect', () => {
         attempts.delete(socket);
         stop();
-        resolve(socket.setNoDelay().setKeepAlive(true, 60_000).off('error', failed).on('error', ignore));
+        resolve(socket.setNoDelay().setKeepAlive(true, 60_000).off('error', failed).on('error', ignoreError));
       });
       if (untried.length > 0) timer = setTimeout(tryNext, HEAD_START_MS);
     };

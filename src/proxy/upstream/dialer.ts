@@ -3,14 +3,14 @@ import { connect as connectTcp, isIP, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { connect, createSecureContext, type SecureContext, type TLSSocket } from 'node:tls';
 import { LRUCache } from 'lru-cache';
-import { codeOf, messageOf, Refusal } from '../../errors.ts';
+import { codeOf, ignoreError, messageOf, Refusal } from '../../errors.ts';
 import { formatHost } from '../../policy/hosts.ts';
 import { alpnOffer } from '../../tls/alpn.ts';
 import { WRITE_BUFFER_BYTES } from '../limits.ts';
 import { allowCommand } from '../refusals.ts';
 import type { AddressGuard } from './address-guard.ts';
 import type { CompanyProxy } from './company-proxy.ts';
-import { connectAny, ignore } from './connect-any.ts';
+import { connectAny } from './connect-any.ts';
 import { type Destination, NO_SHARED_PROTOCOL, type Outbound, type Protocol } from './link.ts';
 import { POOLED_READS } from './pooled-reads.ts';
 import type { Resolver } from './resolver.ts';
@@ -69,7 +69,7 @@ export class Dialer {
     if (!destination.secure) return socket;
     const secured = this.#startTls({ socket, host: destination.endpoint.host }, destination, offer);
     // As `connectAny` does: a bad record between the handshake and the first request must not end the process.
-    return this.#verified(secured.on('error', ignore), destination, signal);
+    return this.#verified(secured.on('error', ignoreError), destination, signal);
   }
 
   /**
@@ -134,7 +134,7 @@ export class Dialer {
       // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED=0 cannot turn it off.
       rejectUnauthorized: true,
     };
-    return keepSessions(connect(options), sessions, formatHost(endpoint));
+    return keepSession(connect(options), sessions, formatHost(endpoint));
   }
 
   async #verified(socket: TLSSocket, destination: Destination, signal: AbortSignal): Promise<Socket> {
@@ -163,9 +163,9 @@ export class Dialer {
   }
 }
 
-/** Apart from the dial, because its listeners last as long as the socket, and so does all that they can see. */
-function keepSessions(socket: TLSSocket, sessions: Trust['sessions'], name: string): TLSSocket {
-  return socket.on('session', (session) => socket.authorized && sessions.set(name, session));
+/** Apart from the dial, because its listener may last as long as the socket, and so does all that it can see. */
+function keepSession(socket: TLSSocket, sessions: Trust['sessions'], name: string): TLSSocket {
+  return socket.once('session', (session) => socket.authorized && sessions.set(name, session));
 }
 
 const NOTHING_SENT = 'Nothing was sent. Check the host and the network, then try again.';

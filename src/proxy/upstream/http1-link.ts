@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import type { Client, Dispatcher } from 'undici';
 import { codeOf, messageOf } from '../../errors.ts';
 import { toBytes } from '../../redact/plaintext.ts';
-import { BatchedSocket } from './batched-socket.ts';
+import { BatchedSocket, type SocketWatcher } from './batched-socket.ts';
 import { KEEP_ALIVE_MS, type Outbound, type Receiver, upstreamBroke } from './link.ts';
 
 /** The client alone. The package's index also loads fetch, caches and mocks, which would run beside the keys. */
@@ -17,13 +17,14 @@ const INTERIM = /^HTTP\/1\.[01] (10[02-9])[^\r\n]*\r\n(?:[^\r\n]+\r\n)*\r\n/;
 export interface LinkOwner {
   /** The link has finished a request and can take another. */
   onIdle(link: Http1Link): void;
+  onClosed(link: Http1Link): void;
 }
 
 /**
  * One HTTP/1.1 connection, carrying one request at a time. undici gets the one socket and can dial no other, so it
  * can neither go around the guard nor send a request again.
  */
-export class Http1Link implements Dispatcher.DispatchHandler {
+export class Http1Link implements Dispatcher.DispatchHandler, SocketWatcher {
   readonly socket: Socket;
   /** What its owner knows it by. */
   readonly key: string;
@@ -42,7 +43,7 @@ export class Http1Link implements Dispatcher.DispatchHandler {
     this.socket = socket;
     this.key = key;
     this.#owner = owner;
-    this.#wire = new BatchedSocket(socket, () => this.#status === 0 && this.#skipContinue());
+    this.#wire = new BatchedSocket(socket, this);
     let handedOver = false;
     this.#client = new UndiciClient(ORIGIN, {
       maxHeaderSize,
@@ -135,9 +136,13 @@ export class Http1Link implements Dispatcher.DispatchHandler {
     this.#receiver = this.#unsent = this.#abort = this.#resume = undefined;
   }
 
-  /** Some servers send `100 Continue` unasked, and undici fails the request for it. */
-  #skipContinue(): void {
-    const chunk = this.#wire.read();
+  onSocketClosed(): void {
+    this.#owner.onClosed(this);
+  }
+
+  /** Some servers send `100 Continue` unasked, and undici fails the request for it. So it is taken out. */
+  beforeReading(): void {
+    const chunk = this.#status === 0 && this.#wire.read();
     if (!chunk) return;
     const hints: Buffer[] = [];
     let from = 0;

@@ -112,7 +112,7 @@ export class Pool implements LinkOwner {
       this.#share(sharedKeyOf(trip), new Http2Link(socket, destination.secure, this.#limits)).send(request, receiver);
     } else {
       if (offer.includes('h2')) this.#speaksOnly.set(key, 'http/1.1');
-      this.#link(key, socket).send(request, receiver);
+      new Http1Link(socket, key, this.#limits.headerBytes, this).send(request, receiver);
     }
     return true;
   }
@@ -123,11 +123,8 @@ export class Pool implements LinkOwner {
     return this.#dialer.dial(destination, offer, cancel);
   }
 
-  /** Apart from the trip, which a listener made beside it would keep, with its secrets, for as long as the socket. */
-  #link(key: string, socket: Socket): Http1Link {
-    const link = new Http1Link(socket, key, this.#limits.headerBytes, this);
-    socket.on('close', () => (this.#idleCount -= remove(this.#idle, key, link)));
-    return link;
+  onClosed(link: Http1Link): void {
+    this.#idleCount -= remove(this.#idle, link.key, link);
   }
 
   onIdle(link: Http1Link): void {
