@@ -12,7 +12,7 @@ export interface Match {
   readonly mask: string;
 }
 
-interface Entry extends Spelling {
+interface Entry extends Omit<Spelling, 'text'> {
   readonly owner: string;
   readonly mask: string;
 }
@@ -36,10 +36,11 @@ export class Matcher {
   #alphabet = 0;
 
   add(value: Plaintext, owner: string): void {
-    const bytes = value.reveal();
-    for (const spelling of spellingsOf(bytes)) {
-      this.#index.add(spelling.text, { ...spelling, owner, mask: value.mask });
-      this.#longest = Math.max(this.#longest, spelling.text.length);
+    const [bytes, mask] = [value.reveal(), value.mask];
+    for (const { text, spillsBefore, spillsAfter } of spellingsOf(bytes)) {
+      // Not spread: V8 would give each entry a hidden class of its own.
+      this.#index.add(text, { spillsBefore, spillsAfter, owner, mask });
+      this.#longest = Math.max(this.#longest, text.length);
     }
     const oneLine = bytes.replace(/[\r\n]/g, '');
     this.#alphabet = Math.max(
