@@ -2,10 +2,20 @@ import { createHook } from 'node:async_hooks';
 import { Socket } from 'node:net';
 import { availableParallelism } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
-import { sizeYoungGenerationByPace } from './young-generation.ts';
+import { holdYoungGeneration, sizeYoungGenerationByPace } from './young-generation.ts';
+
+/**
+ * Start-up runs once, and is no sign of load. Optimising its code and enlarging the heap for it would leave an idle
+ * server 20 MB larger.
+ */
+export function tuneV8ForStartUp(): void {
+  setFlagsFromString('--no-opt');
+  holdYoungGeneration();
+}
 
 /** Settings of V8 for a server. None changes what the code does, and each was kept for what the benchmark showed. */
-export function tuneV8(): void {
+export function tuneV8ForServing(): void {
+  setFlagsFromString('--opt');
   // While the first requests wait for a connection, V8 concludes that requests are long-lived, and from then on puts
   // them where only a full collection frees them. That costs a tenth of the throughput.
   setFlagsFromString('--no-allocation-site-pretenuring');

@@ -10,7 +10,6 @@ const COLLECTIONS_JUDGED = 16;
 
 const growBy = (factor: number): void => setFlagsFromString(`--semi-space-growth-factor=${factor}`);
 
-/** Start-up fills it fast, and is no sign of load. */
 export const holdYoungGeneration = (): void => growBy(1);
 
 /**

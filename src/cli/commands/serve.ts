@@ -72,7 +72,8 @@ export const serveCommands: CommandSet = (program, cli) => {
 };
 
 async function serve(flags: ServeFlags, { output, env }: Cli): Promise<void> {
-  (await import('../../young-generation.ts')).holdYoungGeneration();
+  const { tuneV8ForStartUp, tuneV8ForServing } = await import('../../tuning.ts');
+  tuneV8ForStartUp();
   const [{ startServer }, { createLog }, { TOKEN_PATTERNS }, { findHome }] = await Promise.all([
     import('../../server.ts'),
     import('../../log.ts'),
@@ -84,7 +85,7 @@ async function serve(flags: ServeFlags, { output, env }: Cli): Promise<void> {
   const log = createLog(redactor, flags.logLevel);
   const home = findHome(env);
   const server = await startServer({ ...flags, home, env, redactor, log, limits: flags.limit ?? {} });
-  (await import('../../tuning.ts')).tuneV8();
+  tuneV8ForServing();
 
   const stopped = new Promise<void>((resolve) => {
     let askedAt: number | undefined;
