@@ -10,7 +10,11 @@ const COLLECTIONS_JUDGED = 16;
 
 const growBy = (factor: number): void => setFlagsFromString(`--semi-space-growth-factor=${factor}`);
 
-export const holdYoungGeneration = (): void => growBy(1);
+/** The factor holds for every thread. So those that start from now on begin at a size that suits the audit thread. */
+export function holdYoungGeneration(): void {
+  setFlagsFromString('--min-semi-space-size=2');
+  growBy(1);
+}
 
 /**
  * V8 enlarges the young generation when much of it survives. Here that means that connections are being opened, and
@@ -20,7 +24,7 @@ export const holdYoungGeneration = (): void => growBy(1);
 export function sizeYoungGenerationByPace(): void {
   let [since, filledBytes, collections] = [performance.now(), 0, 0];
   let wantedBytes = 0;
-  holdYoungGeneration();
+  growBy(1);
   new PerformanceObserver((list) => {
     const [now, bytes, count] = [performance.now(), youngBytes(), list.getEntries().length];
     filledBytes += bytes * count;

@@ -3,7 +3,7 @@ import { RECORDS_PER_LINK } from './chain.ts';
 import { type Item, LineReader, resultOf } from './lines.ts';
 
 /** Few enough to be garbage again before the collector has to move them. */
-const RECORDS_PER_BATCH = 2 * RECORDS_PER_LINK;
+const RECORDS_PER_BATCH = RECORDS_PER_LINK;
 
 /** With no server running, a command such as `key rotate` begins its record in one opening and ends it in the next. */
 const LOCAL_WORK_MS = 60 * 60 * 1000;

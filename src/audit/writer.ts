@@ -19,6 +19,8 @@ export class TrailWriter {
   open: ReadonlyMap<number, Item> = new Map();
   #openDigest = NEW_WRITER.open.digest;
   readonly #hostNames: HostNames;
+  /** With none of these alive, a full collection has V8 forget their shapes, and discard the code compiled for them. */
+  readonly #exemplars = new Map<string, object>();
 
   constructor(
     readonly db: AuditDb,
@@ -58,6 +60,7 @@ export class TrailWriter {
 
   async ingest(segment: Iterable<readonly string[]>): Promise<void> {
     const intake = new Intake(this.open, this.own.lastId);
+    this.#exemplars.set('intake', intake);
     const batches = intake.batches(segment);
     try {
       const first = batches.next();
@@ -104,6 +107,7 @@ export class TrailWriter {
       const writers = { ...head.writers, [this.name]: own };
       return { ...head, ...(await posting.finish()), lastId: Math.max(head.lastId, lastId), writers };
     });
+    this.#exemplars.set('posting', posting).set('batch', first);
     categories.saved();
     this.open = first.open;
     this.#openDigest = this.own.open.digest;
