@@ -15,6 +15,8 @@ export interface Load {
   streams?: number;
   requestBytes?: number;
   replyBytes: number;
+  /** The reply has escapes, and is sent compressed and chunked. `replyBytes` is its decoded size. */
+  gzip?: boolean;
   tunnelPerRequest?: boolean;
   /** One exchange per tunnel, instead of as many as fit in the time. */
   once?: boolean;

@@ -50,6 +50,19 @@ export const workloads: Workload[] = [
     saturates: true,
   },
   {
+    name: 'gzip',
+    title: '32 kept-alive tunnels, 2 KiB POSTs, 4 KiB replies with escapes, in gzip',
+    load: { protocol: 'http1', tunnels: 32, requestBytes: 2 * KiB, replyBytes: 4 * KiB, gzip: true },
+    metrics: [rate('req/s')],
+    saturates: true,
+  },
+  {
+    name: 'gzip-downloads',
+    title: '1 MiB replies with escapes, in gzip, on 4 tunnels',
+    load: { protocol: 'http1', tunnels: 4, replyBytes: MiB, gzip: true },
+    metrics: [megabytesPerSecond(MiB)],
+  },
+  {
     name: 'variations',
     title: 'the same load, with a minted token, a crowded vault or 1,000 rules',
     load: { protocol: 'http1', tunnels: 32, replyBytes: KiB },

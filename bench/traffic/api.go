@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -21,10 +22,13 @@ type api struct {
 	apiSettings
 	authorization string
 	http2         handover
-	replies       sync.Map // exchangeSizes to message
+	replies       sync.Map // shape to message
 }
 
-type exchangeSizes struct{ received, reply int }
+type shape struct {
+	received, reply int
+	gzip            bool
+}
 
 var unauthorized = newMessage("HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\n\r\n", 0)
 
@@ -93,7 +97,8 @@ func (a *api) serveHTTP1(conn net.Conn) {
 				a.sendEvents(conn)
 				return
 			}
-			reply = a.reply(exchangeSizes{received, replySize(request)})
+			gzip := request.URL.Path == gzipPath && strings.Contains(request.Header.Get("Accept-Encoding"), "gzip")
+			reply = a.reply(shape{received, replySize(request), gzip})
 		}
 		if reply.send(conn) != nil || request.Close {
 			return
@@ -101,20 +106,22 @@ func (a *api) serveHTTP1(conn net.Conn) {
 	}
 }
 
-func (a *api) reply(sizes exchangeSizes) message {
-	if built, ok := a.replies.Load(sizes); ok {
+func (a *api) reply(wanted shape) message {
+	if built, ok := a.replies.Load(wanted); ok {
 		return built.(message)
 	}
 	head := fmt.Sprintf("HTTP/1.1 200 OK\r\n"+
 		"Date: %s\r\n"+
 		"Server: mock-api\r\n"+
 		"Content-Type: application/json\r\n"+
-		"Content-Length: %d\r\n"+
 		"Cache-Control: no-store\r\n"+
 		"%s: %s\r\n"+
-		"%s: %d\r\n\r\n",
-		time.Now().UTC().Format(http.TimeFormat), sizes.reply, proofHeader, a.Proof, receivedHeader, sizes.received)
-	built := newMessage(head, sizes.reply)
-	a.replies.Store(sizes, built)
+		"%s: %d\r\n",
+		time.Now().UTC().Format(http.TimeFormat), proofHeader, a.Proof, receivedHeader, wanted.received)
+	built := newMessage(fmt.Sprintf("%sContent-Length: %d\r\n\r\n", head, wanted.reply), wanted.reply)
+	if wanted.gzip {
+		built = gzipMessage(head, wanted.reply)
+	}
+	a.replies.Store(wanted, built)
 	return built
 }

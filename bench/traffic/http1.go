@@ -32,7 +32,11 @@ func http1Request(settings loadSettings) message {
 		method = "POST"
 		bodyHeaders = fmt.Sprintf("Content-Type: application/json\r\nContent-Length: %d\r\n", settings.RequestBytes)
 	}
-	head := fmt.Sprintf("%s /v1/messages?bytes=%d HTTP/1.1\r\n"+
+	path := "/v1/messages"
+	if settings.Gzip {
+		path = gzipPath
+	}
+	head := fmt.Sprintf("%s %s?bytes=%d HTTP/1.1\r\n"+
 		"Host: %s:%d\r\n"+
 		"Authorization: Bearer %s\r\n"+
 		"User-Agent: %s\r\n"+
@@ -42,7 +46,7 @@ func http1Request(settings loadSettings) message {
 		"Acme-Version: 2024-06-01\r\n"+
 		"X-Sdk-Retry-Count: 0\r\n"+
 		"%s\r\n",
-		method, settings.ReplyBytes, settings.APIHost, settings.APIPort, settings.Bearer, userAgent, bodyHeaders)
+		method, path, settings.ReplyBytes, settings.APIHost, settings.APIPort, settings.Bearer, userAgent, bodyHeaders)
 	return newMessage(head, settings.RequestBytes)
 }
 
@@ -80,11 +84,18 @@ func (s *loadSettings) checkProof(reply *http.Response, replyBytes int) error {
 	if err := s.checkHead(reply, http.StatusOK); err != nil {
 		return err
 	}
+	// A proxy may pass a compressed reply on as it is, or decoded.
+	whole := s.ReplyBytes
+	if reply.Header.Get("Content-Encoding") == "gzip" {
+		whole, _ = strconv.Atoi(reply.Header.Get(gzipHeader))
+	}
 	switch received := reply.Header.Get(receivedHeader); {
 	case received != strconv.Itoa(s.RequestBytes):
 		return fmt.Errorf("the API received %s of %d bytes", received, s.RequestBytes)
-	case replyBytes != s.ReplyBytes:
-		return fmt.Errorf("the reply had %d of %d bytes", replyBytes, s.ReplyBytes)
+	case s.Gzip && reply.Header.Get(gzipHeader) == "":
+		return errors.New("the API was not offered gzip")
+	case replyBytes != whole:
+		return fmt.Errorf("the reply had %d of %d bytes", replyBytes, whole)
 	}
 	return nil
 }

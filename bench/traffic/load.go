@@ -17,6 +17,7 @@ type loadSettings struct {
 	Streams                  int // clients on each tunnel
 	TunnelPerRequest         bool
 	RequestBytes, ReplyBytes int
+	Gzip                     bool
 	Once                     bool // one exchange per tunnel, with Seconds as the time allowed
 
 	LeadInSeconds, Seconds float64

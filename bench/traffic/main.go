@@ -12,6 +12,7 @@ import (
 const (
 	proofHeader    = "X-Key-Proof"
 	receivedHeader = "X-Received-Bytes"
+	gzipHeader     = "X-Gzip-Bytes"
 )
 
 func main() {
