@@ -1,6 +1,18 @@
+import type { Alphabet } from './alphabet.ts';
 import { type ByteString, toBytes } from './plaintext.ts';
 
-const byteOf = (sequence: string): ByteString => String.fromCharCode(Number.parseInt(sequence.slice(1), 16));
+/** The value of so many hexadecimal digits, or a negative number if they are none. */
+function hexAt(text: string, from: number, digits: number): number {
+  let value = 0;
+  for (let at = from; at < from + digits; at++) value = (value << 4) | (HEX_DIGITS[text.charCodeAt(at)] ?? -1);
+  return value;
+}
+
+const HEX_DIGITS = Int8Array.from({ length: 128 }, (_, code) =>
+  '0123456789abcdef'.indexOf(String.fromCharCode(code).toLowerCase()),
+);
+
+const byteOf = (sequence: string): ByteString => String.fromCharCode(hexAt(sequence, 1, 2));
 
 export function percentEncode(bytes: ByteString, unsafe: RegExp = /[^\w.~-]/g): ByteString {
   return bytes.replace(unsafe, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`);
@@ -13,39 +25,56 @@ export function percentDecode(bytes: ByteString, escapes: RegExp = /%[\da-f]{2}/
 
 /** A way of escaping in which the writer chooses which characters to escape, so no list of spellings can cover it. */
 export interface Escaping {
-  /** The position of the next such escape at or after `from`, or -1. */
-  next(text: ByteString, from: number): number;
+  /** The position of the next such escape at or after `from`, or -1. It may skip those outside the alphabet. */
+  next(text: ByteString, from: number, alphabet: Alphabet): number;
+  /** With the `g` flag. */
   readonly sequence: RegExp;
   decode(sequence: string): ByteString;
 }
 
-const isHex = (code: number): boolean => (code >= 0x30 && code <= 0x39) || ((code | 32) >= 0x61 && (code | 32) <= 0x66);
+/** The escapes that JSON requires are left to `spellingsOf`. */
+function isChosenJsonEscape(text: ByteString, at: number, alphabet: Alphabet): boolean {
+  // Every alphabet has all bytes above ASCII, or none.
+  return text[at + 1] === '/' || (text[at + 1] === 'u' && alphabet.has(Math.min(0xff, hexAt(text, at + 2, 4))));
+}
+
+const SHORT_JSON_ESCAPES: Record<string, string> = {
+  '"': '"',
+  '\\': '\\',
+  '/': '/',
+  b: '\b',
+  f: '\f',
+  n: '\n',
+  r: '\r',
+  t: '\t',
+};
+
+/** Of one `\u` escape, or of a surrogate pair. */
+function utf8Of(sequence: string): ByteString {
+  const first = String.fromCharCode(hexAt(sequence, 2, 4));
+  if (first < '\x80') return first;
+  return toBytes(sequence.length === LONGEST_ESCAPE ? first + String.fromCharCode(hexAt(sequence, 8, 4)) : first);
+}
 
 export const ESCAPINGS: readonly Escaping[] = [
   {
-    next(text, from) {
+    next(text, from, alphabet) {
       let at = text.indexOf('%', from);
-      while (at >= 0 && !(isHex(text.charCodeAt(at + 1)) && isHex(text.charCodeAt(at + 2)))) {
-        at = text.indexOf('%', at + 1);
-      }
+      while (at >= 0 && !alphabet.has(hexAt(text, at + 1, 2))) at = text.indexOf('%', at + 1);
       return at;
     },
     sequence: /%[\da-f]{2}/gi,
     decode: byteOf,
   },
   {
-    next(text, from) {
+    next(text, from, alphabet) {
       let at = text.indexOf('\\', from);
-      while (at >= 0 && text[at + 1] !== '/' && !(text[at + 1] === 'u' && isHex(text.charCodeAt(at + 2)))) {
-        at = text.indexOf('\\', at + 1);
-      }
+      while (at >= 0 && !isChosenJsonEscape(text, at, alphabet)) at = text.indexOf('\\', at + 1);
       return at;
     },
     sequence: /\\u[dD][89abAB][\da-fA-F]{2}\\u[dD][c-fC-F][\da-fA-F]{2}|\\u[\da-fA-F]{4}|\\["\\/bfnrt]/g,
-    decode(sequence) {
-      const text: string = sequence === '\\/' ? '/' : JSON.parse(`"${sequence}"`);
-      return text < '\x80' ? text : toBytes(text);
-    },
+    decode: (sequence) =>
+      sequence.length === 2 ? (SHORT_JSON_ESCAPES[sequence[1] as string] as string) : utf8Of(sequence),
   },
 ];
 
@@ -58,17 +87,19 @@ export interface Unescaped {
   origin(position: number): number;
 }
 
-export function undoEscapes(source: ByteString, escaping: Escaping): Unescaped {
+export function undoEscapes(source: ByteString, { sequence, decode }: Escaping): Unescaped {
   const ends: number[] = [];
   const shifts: number[] = [];
-  let shift = 0;
-  const text = source.replace(escaping.sequence, (sequence: string, at: number) => {
-    const decoded = escaping.decode(sequence);
-    shift += sequence.length - decoded.length;
-    ends.push(at + sequence.length - shift);
-    shifts.push(shift);
-    return decoded;
-  });
+  let text = '';
+  let from = 0;
+  // Not `replace`, which costs several times more for each call of a function.
+  for (let found = sequence.exec(source); found; found = sequence.exec(source)) {
+    text += source.slice(from, found.index) + decode(found[0]);
+    from = sequence.lastIndex;
+    ends.push(text.length);
+    shifts.push(from - text.length);
+  }
+  text += source.slice(from);
   const origin = (position: number): number => {
     let low = 0;
     for (let high = ends.length; low < high; ) {

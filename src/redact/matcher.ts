@@ -1,3 +1,4 @@
+import { Alphabet } from './alphabet.ts';
 import { ESCAPINGS, type Escaping, LONGEST_ESCAPE, undoEscapes } from './escapes.ts';
 import { LiteralIndex } from './literal-index.ts';
 import type { ByteString, Plaintext } from './plaintext.ts';
@@ -23,17 +24,11 @@ const ESCAPE_LAYERS = 3;
 const UNWRAPPED = -1;
 const BASE64_CHARACTER = /[\w+/-]/;
 
-/**
- * The characters a match can be made of, from the narrowest class to the widest. A stream holds back a trailing run
- * of these. They are whole classes, so that what is held says nothing of which characters a secret has.
- */
-const ALPHABETS = [/^[\w.~+/=%\\:-]*$/, /^[^\0- "[\]{}]*$/, /^[^\r\n]*$/] as const;
-
 /** Finds known secrets in text, however they are spelled. Behind both log masking and response scrubbing. */
 export class Matcher {
   readonly #index = new LiteralIndex<Entry>();
   #longest = 0;
-  #alphabet = 0;
+  #alphabet = Alphabet.ALL[0] as Alphabet;
 
   add(value: Plaintext, owner: string): void {
     const [bytes, mask] = [value.reveal(), value.mask];
@@ -42,11 +37,7 @@ export class Matcher {
       this.#index.add(text, { spillsBefore, spillsAfter, owner, mask });
       this.#longest = Math.max(this.#longest, text.length);
     }
-    const oneLine = bytes.replace(/[\r\n]/g, '');
-    this.#alphabet = Math.max(
-      this.#alphabet,
-      ALPHABETS.findIndex((alphabet) => alphabet.test(oneLine)),
-    );
+    this.#alphabet = this.#alphabet.widenedFor(bytes);
   }
 
   /** Matches, in no order and possibly overlapping. */
@@ -70,11 +61,7 @@ export class Matcher {
 
   /** Where the trailing run starts that the next bytes could still turn into a match. */
   unfinishedFrom(text: ByteString): number {
-    const inAlphabet = ALPHABET_TABLES[this.#alphabet] as Uint8Array;
-    const floor = Math.max(0, text.length - this.reach);
-    let from = text.length;
-    while (from > floor && inAlphabet[text.charCodeAt(from - 1)] === 1) from--;
-    return from;
+    return this.#alphabet.trailingRunStart(text, this.reach);
   }
 
   #search(text: ByteString, layers: number, matches: Match[]): void {
@@ -93,10 +80,11 @@ export class Matcher {
   #searchAround(text: ByteString, escaping: Escaping, layersLeft: number, matches: Match[]): void {
     // An inner layer of escapes can make the stretch between two outer ones several times longer than the value.
     const margin = Math.max(this.#longest, SHORTEST_LINE) * 3 + LONGEST_ESCAPE;
-    for (let at = escaping.next(text, 0); at >= 0; ) {
+    for (let at = this.#nextEscape(text, 0, escaping); at >= 0; ) {
       const from = Math.max(0, at - margin);
-      let to = at + margin;
-      for (; at >= 0 && at < to + margin; at = escaping.next(text, at + 1)) to = at + margin;
+      let to = at;
+      // A second margin covers the escapes inside the first, which then need not be looked for.
+      for (; at >= 0 && at < to + margin; at = this.#nextEscape(text, at + margin, escaping)) to = at + 2 * margin;
       const { text: decoded, origin } = undoEscapes(text.slice(from, to), escaping);
       const inner: Match[] = [];
       this.#search(decoded, layersLeft, inner);
@@ -107,11 +95,15 @@ export class Matcher {
       }
     }
   }
-}
 
-const ALPHABET_TABLES = ALPHABETS.map((alphabet) =>
-  Uint8Array.from({ length: 256 }, (_, code) => (alphabet.test(String.fromCharCode(code)) ? 1 : 0)),
-);
+  /** The next that could be part of a match. Most in prose stand for other characters, or are in too short a word. */
+  #nextEscape(text: ByteString, from: number, escaping: Escaping): number {
+    const alphabet = this.#alphabet;
+    let at = escaping.next(text, from, alphabet);
+    while (at >= 0 && !alphabet.hasRunAt(text, at, this.#index.shortest)) at = escaping.next(text, at + 1, alphabet);
+    return at;
+  }
+}
 
 /** `bytes` are those of the searched text from `offset` on. */
 export function blankOut(bytes: Buffer, matches: readonly Match[], offset = 0): Buffer {

@@ -81,6 +81,22 @@ test.each(Object.keys(ENCODINGS))(
   },
 );
 
+const NOISE = ['word', ' ', '"', '\\n', '\\u2019', '\\u003c', '%20', '%2F', '\\/', 'x'.repeat(30), ' '.repeat(150)];
+
+test.each(Object.keys(ENCODINGS))('a secret %s is found anywhere in a long text that has other escapes', (name) => {
+  const noise = fc.array(fc.constantFrom(...NOISE), { maxLength: 60, size: 'max' }).map((words) => words.join(''));
+  const oneEscape = fc.nat(299).map((at) => Array.from({ length: 300 }, (_, index) => index === at));
+  const anyLength = fc.oneof(oneLineSecrets, stringOf(TOKEN, 200, 300), line([...TOKEN, ...'!@<é€']));
+  fc.assert(
+    fc.property(anyLength, fc.oneof(coins, oneEscape), noise, noise, (secret, tosses, before, after) => {
+      const echo = ENCODINGS[name](secret, tosses);
+      const output = scrub(secret, `${before} ${echo} ${after}`, [1e6]);
+      expect(output).toBe(`${before} ${'*'.repeat(Buffer.byteLength(echo))} ${after}`);
+    }),
+    SEEDED,
+  );
+});
+
 test.each([
   ['base64', 'base64', (text) => text],
   ['base64url', 'base64url', (text) => text],
