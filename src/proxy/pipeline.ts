@@ -18,7 +18,7 @@ import { judge, type Permit } from './judge.ts';
 import { doubt, renewalFor } from './leases.ts';
 import { type CheckedRequest, checkRequest, findLeak } from './read-call.ts';
 import { grantRevoked, keyCompromised, VALUE_BEING_RENEWED, verifiedByAnotherCa } from './refusals.ts';
-import { withReadableOffers } from './reply/decoder.ts';
+import { withReadableOffers } from './reply/readable-offers.ts';
 import { Relay } from './reply/relay.ts';
 import { hidingFor } from './reply/tool-filter.ts';
 import type { Snapshot } from './snapshot.ts';

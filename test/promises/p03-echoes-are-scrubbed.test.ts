@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { brotliCompressSync, createGzip, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { readUntil, withPlaceholder } from '../support/agent.ts';
@@ -98,6 +99,31 @@ test.each([
   expect(reply.text).toBe(`got ${stars(key)}`);
   expect(reply.headers).not.toHaveProperty('content-encoding');
 });
+
+test.each([
+  ['short', gzipSync, 0],
+  ['short only while compressed', gzipSync, 100_000],
+  ['long', (text) => gzipSync(text, { level: 0 }), 100_000],
+  ['followed by padding', (text) => Buffer.concat([gzipSync(text), Buffer.alloc(8)]), 0],
+  ['without its checksum', (text) => gzipSync(text).subarray(0, -8), 0, 'broken'],
+  ['with a wrong checksum', (text) => gzipSync(text).fill(0xff, gzipSync(text).length - 8), 0, 'broken'],
+])(
+  'a gzip reply that is %s ends the same whether it comes in one read or in several',
+  async (_, pack, fill, ending) => {
+    const { api, bot, key } = await rawScene(async (socket, head) => {
+      const body = pack(`${' '.repeat(fill)}got ${key}`).toString('latin1');
+      const reply = `HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n${chunked([body.slice(0, 30), body.slice(30)])}`;
+      const cut = reply.length - Number(/\d+/.exec(head)[0]);
+      socket.write(reply.slice(0, cut), 'latin1');
+      await sleep(20);
+      socket.write(reply.slice(cut), 'latin1');
+    });
+    for (const lateBytes of [0, 5, 25]) {
+      const reply = await bot.request(`${api.url}/${lateBytes}`).catch(() => ({ text: 'broken' }));
+      expect(reply.text).toBe(ending ?? `${' '.repeat(fill)}got ${stars(key)}`);
+    }
+  },
+);
 
 test('a scrubbed host is offered only encodings that Standin can decode', async () => {
   const { api, bot } = await scene();

@@ -6,7 +6,7 @@ import type { Exchange, Flow } from '../exchange.ts';
 import { splitHeaders } from '../hop-by-hop.ts';
 import type { Receiver } from '../upstream/link.ts';
 import { bridge } from './bridge.ts';
-import { codingsOf, Decoder, undecodable } from './decoder.ts';
+import { codingsOf, type DecodedSink, Decoder, undecodable } from './decoder.ts';
 import { BASE64_TYPE, FRAMED_TYPE, MESSAGE_ENCODING, MessageFrames } from './grpc.ts';
 import { type Hiding, ToolFilter } from './tool-filter.ts';
 import { closeFrame, MessageFilter, type Rewrite, UNASKED_EXTENSION } from './websocket.ts';
@@ -24,7 +24,7 @@ const OF_ENCODED_BODY = [
 ];
 
 /** Carries the API's reply to the agent. On a host with a bound secret, every byte goes through the scrubber. */
-export class Relay implements Receiver, Flow {
+export class Relay implements Receiver, Flow, DecodedSink {
   readonly #exchange: Exchange;
   readonly #dropCookies: boolean;
   readonly #swapMessage: Rewrite | undefined;
@@ -34,7 +34,6 @@ export class Relay implements Receiver, Flow {
   #upstream: Flow | undefined;
   #decoder: Decoder | undefined;
   #trailers: RawHeaders = [];
-  #ended = false;
   /** Bytes still to come, where the reply gave its length. */
   #remaining = Number.POSITIVE_INFINITY;
   /** The last chunk of such a reply waits for the end, which follows at once, so that both go out in one write. */
@@ -125,9 +124,17 @@ export class Relay implements Receiver, Flow {
   onEnd(trailers: RawHeaders): void {
     this.#trailers = trailers;
     this.#upstream = undefined;
-    this.#ended = true;
-    if (this.#decoder && !this.#decoder.output.closed) this.#decoder.end();
+    if (this.closed) return;
+    if (this.#decoder) this.#decoder.end();
     else this.#finish();
+  }
+
+  onDecoded(chunk: Buffer): boolean {
+    return this.#pass(chunk);
+  }
+
+  onAllDecoded(): void {
+    this.#finish();
   }
 
   onFail(refusal: Refusal): void {
@@ -135,7 +142,7 @@ export class Relay implements Receiver, Flow {
   }
 
   resume(): void {
-    if (this.#decoder) this.#decoder.output.resume();
+    if (this.#decoder) this.#decoder.resume();
     else this.#upstream?.resume();
   }
 
@@ -155,14 +162,13 @@ export class Relay implements Receiver, Flow {
     if (inBase64 && messageCodings.length > 0) return undecodable('its messages are compressed inside base64');
     if (codings.length === 0 && messageCodings.length === 0) return undefined;
     if (status === 206) return undecodable('it is a range of a compressed body');
-    const decoder = Decoder.for(codings, messageCodings, this.#exchange);
+    const decoder = Decoder.for(
+      { codings, messageCodings, isEventStream: /event-stream/i.test(type) },
+      this.#exchange,
+      this,
+    );
     if (decoder instanceof Refusal) return decoder;
     this.#decoder = decoder;
-    decoder.output.on('data', (chunk: Buffer) => {
-      if (!this.#exchange.closed && !this.#pass(chunk)) decoder.output.pause();
-    });
-    // The compressed stream can end before the reply does, and the reply can still break after that.
-    decoder.output.on('close', () => this.#ended && this.#exchange.guard(() => this.#finish()));
     return undefined;
   }
 
