@@ -59,7 +59,8 @@ test("a soft limit of 256, as in macOS's terminals, is no obstacle", async () =>
   expect(await server.admin('secret.list')).toMatchObject({ secrets: [] });
 });
 
-test.each([
+// Node 26 opens one module at a time, and loads Standin under these limits.
+test.skipIf(Number.parseInt(process.versions.node, 10) >= 26).each([
   ['serve', '--proxy', '0', '--admin', '0'],
   ['connect', 'acme', '--host', 'api.acme.test'],
 ])('under a hard limit that is too low to load it, %s names the limit', async (...args) => {
