@@ -64,11 +64,11 @@ export const workloads: Workload[] = [
   },
   {
     name: 'variations',
-    title: 'the same load, with a minted token, a crowded vault or 1,000 rules',
+    title: 'the same load, with a minted token, a crowded vault, 1,000 rules or PostgreSQL',
     load: { protocol: 'http1', tunnels: 32, replyBytes: KiB },
     metrics: [rate('req/s')],
     saturates: true,
-    contenders: ['standin', 'standin-minted', 'standin-crowded', 'standin-rules'],
+    contenders: ['standin', 'standin-minted', 'standin-crowded', 'standin-rules', 'standin-postgres'],
     baseline: 'standin',
   },
   {

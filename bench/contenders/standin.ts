@@ -4,13 +4,15 @@ import type { MockApi } from '../rig/rig.ts';
 import type { Contender } from './contender.ts';
 
 interface Variation {
+  /** Settings for every command, and for the server. */
+  env?(): Promise<NodeJS.ProcessEnv>;
   /** The flags and standard input with which `connect` gets the API's key. */
   credential?(api: MockApi): Promise<{ flags: string[]; input: string }>;
   /** Runs after `connect`, and before the server starts. */
   prepare?(installation: Installation, api: MockApi): Promise<unknown>;
 }
 
-export const standinWith = (name: string, { credential, prepare }: Variation): Contender => ({
+export const standinWith = (name: string, { env: settings, credential, prepare }: Variation): Contender => ({
   name,
 
   async version() {
@@ -19,7 +21,7 @@ export const standinWith = (name: string, { credential, prepare }: Variation): C
   },
 
   async start({ api, core, folder }) {
-    const installation = new Installation(folder);
+    const installation = new Installation(folder, await settings?.());
     const binding = ['--host', `localhost:${api.port}`, '--allow-private', '--upstream-ca', api.caFile];
     const { flags, input } = (await credential?.(api)) ?? { flags: [], input: api.key };
     await installation.command(['connect', 'bench', ...binding, ...flags, '--agent', 'bench'], input);

@@ -9,10 +9,13 @@ type Envelope<T> = { ok: true; data: T } | { ok: false; error: { code: string; m
 export class Installation {
   readonly env: NodeJS.ProcessEnv;
 
-  constructor(readonly folder: string) {
+  constructor(
+    readonly folder: string,
+    settings: NodeJS.ProcessEnv = {},
+  ) {
     // Inherited settings would take Standin off its defaults, or point these commands at a real vault.
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('STANDIN_'));
-    this.env = { ...Object.fromEntries(inherited), STANDIN_HOME: folder };
+    this.env = { ...Object.fromEntries(inherited), ...settings, STANDIN_HOME: folder };
   }
 
   async command<T>(args: string[], input?: string): Promise<T> {
