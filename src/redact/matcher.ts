@@ -83,8 +83,12 @@ export class Matcher {
     for (let at = this.#nextEscape(text, 0, escaping); at >= 0; ) {
       const from = Math.max(0, at - margin);
       let to = at;
-      // A second margin covers the escapes inside the first, which then need not be looked for.
-      for (; at >= 0 && at < to + margin; at = this.#nextEscape(text, at + margin, escaping)) to = at + 2 * margin;
+      // The stretch takes in each escape whose own stretch would touch it.
+      while (at >= 0 && at - margin < to) {
+        // It covers those in the next margin too, so they need not be looked for.
+        to = at + 2 * margin;
+        at = this.#nextEscape(text, at + margin, escaping);
+      }
       const { text: decoded, origin } = undoEscapes(text.slice(from, to), escaping);
       const inner: Match[] = [];
       this.#search(decoded, layersLeft, inner);

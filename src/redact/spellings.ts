@@ -21,6 +21,7 @@ export function spellingsOf(value: ByteString): Spelling[] {
     value.replaceAll(' ', '+'), // in a form
     jsonEscape(value),
     jsonEscape(jsonEscape(value)),
+    jsonEscape(jsonEscape(jsonEscape(value))),
     // A finished line is never held back, so each line of a multi-line value must be known by itself.
     ...value.split(/[\r\n]+/),
   ]);

@@ -60,6 +60,7 @@ const ENCODINGS = {
   'in a URL inside JSON': (secret, tosses) => json(percent(secret, NEEDED), tosses),
   'in JSON inside a URL': (secret, tosses) => percent(json(secret, NEEDED), tosses),
   'in JSON inside JSON': (secret, tosses) => json(json(secret, tosses), NEEDED),
+  'in three layers of JSON': (secret) => json(json(json(secret, NEEDED), NEEDED), NEEDED),
   'percent-escaped twice': (secret, tosses) => percent(percent(secret, tosses), NEEDED),
 };
 
