@@ -248,15 +248,16 @@ test('an offer to upgrade to h2c is declined, and the request is served with its
   expect(api.requests[1].headers).not.toHaveProperty('upgrade');
 });
 
-test("a request that is pipelined behind a declined offer never gets a later one's reply", async () => {
-  const api = await mockApi(({ url }, response) => response.end(`reply to ${url}`));
+test('a request that is pipelined behind a declined offer gets its own reply, or is not sent', async () => {
+  const api = await mockApi(({ url }, response) => setTimeout(() => response.end(`reply to ${url}`), 100));
   const { bot } = await (await startStandin()).connect(api);
   const socket = await bot.tls(api.host);
   const head = (line, more = '') => `${line} HTTP/1.1\r\nHost: ${api.host}\r\n${more}\r\n`;
   socket.write(`${head('POST /a', 'Connection: Upgrade\r\nUpgrade: h2c\r\nContent-Length: 2\r\n')}{}${head('GET /b')}`);
-  const first = await readUntil(socket, /reply to \/a/);
+  await expect.poll(() => api.requests.length, { interval: 5 }).toBeGreaterThan(0);
   socket.write(head('GET /c'));
-  const replies = (first + (await readUntil(socket, /reply to \/c/))).match(/(?<=reply to \/)./g).join('');
+  const answered = (await readUntil(socket, /reply to \/c/)).match(/(?<=reply to )\/./g);
   // The connection may end instead, which tells the client to send the rest again.
-  expect(['a', 'abc']).toContain(replies);
+  expect([['/a'], ['/a', '/b', '/c']]).toContainEqual(answered);
+  expect(api.requests.map(({ url }) => url).sort()).toEqual(answered);
 });

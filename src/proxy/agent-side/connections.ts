@@ -46,6 +46,11 @@ export class Connection {
     this.source = socket.remoteAddress ?? 'unknown';
   }
 
+  /** A request that is pipelined now would never be answered. */
+  get hasHadLastCall(): boolean {
+    return this.closing && (this.calls.length > 0 || !this.socket.writable);
+  }
+
   close(reason: string): void {
     this.reasonClosed = reason;
     if (this.calls.some(isUnframed)) this.reset();

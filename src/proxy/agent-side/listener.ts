@@ -60,13 +60,16 @@ export class Listener {
       requireHostHeader: false,
       insecureHTTPParser: false,
       highWaterMark: WRITE_BUFFER_BYTES,
-      shouldUpgradeCallback: (request: IncomingMessage) => this.#takesUpgrade(request),
+      shouldUpgradeCallback: (request: IncomingMessage) => (hasBody(request) ? this.#declineAndClose(request) : true),
     };
     this.server = createServer(options);
     // Otherwise headers beyond a count are dropped without a word.
     this.server.maxHeadersCount = 0;
-    const handle = (request: IncomingMessage, response: ServerResponse): void =>
-      pipeline.handle(new Http1Call(request, response, this.connections.of(request.socket)));
+    const handle = (request: IncomingMessage, response: ServerResponse): void => {
+      const connection = this.connections.of(request.socket);
+      // The client will send it again elsewhere, so it must not go to the API from here.
+      if (!connection.hasHadLastCall) pipeline.handle(new Http1Call(request, response, connection));
+    };
     const takeOver =
       (next: (request: IncomingMessage, connection: Connection) => void) =>
       (request: IncomingMessage, socket: Duplex, head: Buffer): void => {
@@ -113,12 +116,12 @@ export class Listener {
   }
 
   /**
-   * Node 26 keeps the body of an upgrade request to itself, so it could not be read again. Node 20 never asks. When
-   * `node:http` declines the offer, it drops the rest of that read, and a later reply could be taken for a lost one's.
+   * Leaves it to `node:http` to decline an upgrade that has a body, which Node 26 would not let us read again. Node 20
+   * never asks. The rest of that read is dropped, so the connection ends: a later reply could be taken for a lost one's.
    */
-  #takesUpgrade(request: IncomingMessage): boolean {
-    if (hasBody(request)) this.connections.of(request.socket).closing = true;
-    return !hasBody(request);
+  #declineAndClose(request: IncomingMessage): false {
+    this.connections.of(request.socket).closing = true;
+    return false;
   }
 
   /** `node:http` lets go of the connection for any Upgrade header. Only WebSocket is relayed. */
