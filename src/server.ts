@@ -61,9 +61,11 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   }
   /** Run last to first. */
   const undo: (() => unknown)[] = [() => owner.lock.release()];
-  const stop = async (): Promise<void> => {
-    for (const step of undo.splice(0).reverse()) await step();
+  const undoAll = async (): Promise<void> => {
+    for (const step of undo.reverse()) await step();
   };
+  let stopped: Promise<void> | undefined;
+  const stop = (): Promise<void> => (stopped ??= undoAll());
 
   try {
     const limits = fitToDescriptors({ ...DEFAULT_LIMITS, ...options.limits });
