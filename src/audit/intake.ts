@@ -14,7 +14,7 @@ const byId = (a: Item, b: Item): number => a.id - b.id;
 export class Intake {
   /** The records that await their outcome. */
   readonly #open: Map<number, Item>;
-  readonly #reader = new LineReader();
+  #reader = new LineReader();
   readonly #taken: number;
   #lastId: number;
   #fresh: Item[] = [];
@@ -32,6 +32,8 @@ export class Intake {
       this.#readAll(lines);
       yield* this.#ready.splice(0);
     }
+    // This object outlives its segment, and what the reader has parsed must not.
+    this.#reader = new LineReader();
     for (const item of this.#open.values()) {
       if (item.id > this.#taken) this.#fresh.push(item);
       else if (item.result !== null && item.time <= Date.now() - LOCAL_WORK_MS) {

@@ -86,10 +86,10 @@ function failingFast(connect: () => Promise<PostgresPoolClient>): () => Promise<
   };
 }
 
-/** A connection that breaks also fails its next query, which is where it is reported. */
 class Client extends pg.Client {
   constructor(config?: pg.ClientConfig) {
     super(config);
+    // A connection that breaks also fails its next query, which is where it is reported.
     this.on('error', ignoreError);
     // The driver leaves the socket open when it is its own side that gives up a sign-in.
     this.connection.on('error', () => this.connection.stream.destroy());

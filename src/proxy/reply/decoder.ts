@@ -65,7 +65,10 @@ export class Decoder {
   readonly #createStages: () => Transform[];
   /** Whether it has one layer, of gzip or deflate. */
   readonly #isSimple: boolean;
-  /** What came before there were stages. It waits only for the rest of the same read, which may be all. */
+  /**
+   * What has come while it may still be a short reply, which waits only for the rest of the same read. Undefined once
+   * it is being streamed, has been decoded whole, or is destroyed.
+   */
   #waiting: Buffer[] | undefined = [];
   #stages: Transform[] = [];
   #compressedBytes = 0;
