@@ -53,6 +53,13 @@ export function renderRefusal(
 export const malformed = (cause: string, status = 400): Refusal =>
   new Refusal(status, 'malformed_request', `Malformed request: ${cause}.`, 'Correct the request.');
 
+export const CONNECTION_ENDING = new Refusal(
+  503,
+  'limit_reached',
+  'The request came behind the last one that its connection takes, so nothing was sent.',
+  'Send it again on a new connection.',
+);
+
 export const TOKEN_REQUIRED = new Refusal(
   407,
   'proxy_auth_required',

@@ -37,3 +37,20 @@ test('a stream that outlasts the wait is cut visibly, and its record says so', a
   expect(await seen.ended).toBe('broken');
   expect(await requests()).toMatchObject([{ outcome: 'aborted', reason: expect.stringContaining('stopping') }]);
 });
+
+test('a request that is pipelined during a stop is refused, and does not reach the API', async () => {
+  const { streams, respond } = streamer();
+  const { api, bot, server, requests } = await scene(respond);
+  const socket = await bot.tls(api.host);
+  socket.write(`GET /stream HTTP/1.1\r\nHost: ${api.host}\r\n\r\n`);
+  await readUntil(socket, /first/);
+  const idle = await bot.tls(api.host);
+  const stopped = server.stop();
+  await readUntil(idle);
+  socket.write(`POST /late HTTP/1.1\r\nHost: ${api.host}\r\nContent-Length: 0\r\n\r\n`);
+  await expect.poll(requests).toContainEqual(expect.objectContaining({ path: '/late', code: 'limit_reached' }));
+  streams[0].end('last\n');
+  expect(await readUntil(socket)).toContain('last');
+  await stopped;
+  expect(api.requests).toHaveLength(1);
+});

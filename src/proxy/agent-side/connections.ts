@@ -46,7 +46,7 @@ export class Connection {
     this.source = socket.remoteAddress ?? 'unknown';
   }
 
-  /** A request that is pipelined now would never be answered. */
+  /** A request that is pipelined now may never be answered. */
   get hasHadLastCall(): boolean {
     return this.closing && (this.calls.length > 0 || !this.socket.writable);
   }

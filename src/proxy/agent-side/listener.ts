@@ -10,7 +10,7 @@ import type { Surroundings } from '../exchange.ts';
 import { identify, tokenDigestIn } from '../identify.ts';
 import { WRITE_BUFFER_BYTES } from '../limits.ts';
 import type { Pipeline } from '../pipeline.ts';
-import { AUDIT_UNAVAILABLE, malformed, renderRefusal } from '../refusals.ts';
+import { AUDIT_UNAVAILABLE, CONNECTION_ENDING, malformed, renderRefusal } from '../refusals.ts';
 import type { CertificateDesk } from './certificate-desk.ts';
 import { type Connection, Connections } from './connections.ts';
 import { Http1Call, RawRequest } from './http1-call.ts';
@@ -65,11 +65,6 @@ export class Listener {
     this.server = createServer(options);
     // Otherwise headers beyond a count are dropped without a word.
     this.server.maxHeadersCount = 0;
-    const handle = (request: IncomingMessage, response: ServerResponse): void => {
-      const connection = this.connections.of(request.socket);
-      // The client will send it again elsewhere, so it must not go to the API from here.
-      if (!connection.hasHadLastCall) pipeline.handle(new Http1Call(request, response, connection));
-    };
     const takeOver =
       (next: (request: IncomingMessage, connection: Connection) => void) =>
       (request: IncomingMessage, socket: Duplex, head: Buffer): void => {
@@ -82,10 +77,19 @@ export class Listener {
       };
     this.server
       .prependListener('connection', (socket) => this.connections.accept(socket))
-      .on('request', handle)
+      .on('request', (request, response) => this.#handle(request, response))
       .on('connect', takeOver(this.#connect))
       .on('upgrade', takeOver(this.#upgrade))
       .on('clientError', (error, socket) => this.#unparsable(error, this.connections.of(socket)));
+  }
+
+  #handle(request: IncomingMessage, response: ServerResponse): void {
+    const connection = this.connections.of(request.socket);
+    const isTooLate = connection.hasHadLastCall;
+    const call = new Http1Call(request, response, connection);
+    this.#pipeline.handle(call);
+    // Its reply may never leave, and the client would send it again. Refused and not ignored, so that a flood stalls.
+    if (isTooLate) call.watcher?.refuse(CONNECTION_ENDING);
   }
 
   /** Any known agent gets its tunnel, whatever the host: clients show a refusal only when it comes from inside. */
