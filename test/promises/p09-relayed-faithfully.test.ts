@@ -90,6 +90,14 @@ test('replies that have no body keep their headers, and leave the tunnel usable'
   expect((await tunnel.request('/200', { method: 'HEAD' })).status).toBe(200);
 });
 
+test.each(['gzip', 'br', 'gzip, br'])('an empty chunked body that is labelled %s is complete', async (coding) => {
+  const { api, bot, requests } = await rawScene((socket) =>
+    socket.write(`HTTP/1.1 202 Accepted\r\nContent-Encoding: ${coding}\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n`),
+  );
+  expect(await bot.request(api.url)).toMatchObject({ status: 202, text: '' });
+  expect(await requests()).toMatchObject([{ outcome: 'forwarded' }]);
+});
+
 test('binary bytes make the round trip unchanged', async () => {
   const { api, bot } = await scene((request, response) => request.pipe(response), { api: { streaming: true } });
   const body = randomBytes(3 * MiB);

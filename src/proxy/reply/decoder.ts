@@ -115,7 +115,9 @@ export class Decoder {
 
   end(): void {
     this.#ended = true;
-    const whole = this.#waiting?.length ? decodeShort(this.#waiting) : undefined;
+    // Servers label an empty body as compressed too, and clients accept that.
+    if (this.#compressedBytes === 0) return this.#sink.onAllDecoded();
+    const whole = this.#waiting && decodeShort(this.#waiting);
     if (whole) {
       this.#waiting = undefined;
       this.#sink.onDecoded(whole);
