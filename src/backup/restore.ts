@@ -19,7 +19,7 @@ import { Vault } from '../vault/vault.ts';
 import { type Backup, damaged } from './archive.ts';
 import { buildVault, readContents } from './contents.ts';
 import { type Difference, differences } from './differences.ts';
-import { copyVault, requireNoReplicas } from './shared-vault.ts';
+import { copyVault, requireNoReplicas, requireRightToCreate } from './shared-vault.ts';
 
 export interface Restoration {
   readonly home: Home;
@@ -48,8 +48,13 @@ const RECOVERABLE = new Set(['master_key_missing', 'master_key_wrong', 'vault_ta
 
 /** Verifies a backup and, unless this is a dry run, puts it in the place of the home's vault. */
 export async function restoreBackup(restoration: Restoration): Promise<RestoreReport> {
-  const { home, backup, dryRun } = restoration;
+  const { home, env, backup, dryRun } = restoration;
   const place = vaultPlace(home);
+  // Before the trail is opened, from when on the home counts as a replica's and refuses its own SQLite vault.
+  if (home.databaseUrl !== undefined) {
+    await obtainMasterKey(home, env, false);
+    await requireRightToCreate(place);
+  }
   await rehearse(backup);
   if (dryRun) return compare(restoration);
 

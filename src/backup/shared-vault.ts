@@ -1,4 +1,4 @@
-import type { Kysely } from 'kysely';
+import { type Kysely, sql } from 'kysely';
 import { invalid } from '../errors.ts';
 import { living, type ReplicaDb } from '../replicas/schema.ts';
 import { consistently, exclusively, hasTable } from '../store/engine.ts';
@@ -8,6 +8,18 @@ import { VAULT_SCHEMA, type VaultTables } from '../store/schema.ts';
 import { withVaultAt } from '../vault/files.ts';
 
 const ROWS_PER_STATEMENT = 200;
+
+export function requireRightToCreate(place: Place): Promise<void> {
+  return withVaultAt(place, async (db) => {
+    const query = sql<{ may: boolean | null }>`select has_schema_privilege(current_schema(), 'create') as may`;
+    if ((await query.execute(db)).rows[0]?.may) return;
+    throw invalid(
+      'database_unusable',
+      "Standin's role may not create tables in the shared database.",
+      'Give Standin a database of its own, owned by its role. Nothing was changed.',
+    );
+  });
+}
 
 export function requireNoReplicas(place: Place): Promise<void> {
   return withVaultAt(place, async (db) => {

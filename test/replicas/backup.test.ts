@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { copyFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -73,4 +74,24 @@ test('after a move, a command that lacks the URL does not work on the vault that
 
   renameSync(join(old.STANDIN_HOME, 'replica'), join(tempFolder(), 'replica'));
   expect((await admin('agent.list')).agents).toMatchObject([{ name: 'bot' }]);
+});
+
+test('a move that the database or a missing key rules out leaves the SQLite home working', async () => {
+  const { newEnv, url, sql } = fleet();
+  const old = onSqlite();
+  const { admin } = operatorOf(old);
+  await admin('agent.add', { agent: 'bot' });
+  const file = await backupOf(old);
+  const [username, password] = [`role_${randomBytes(4).toString('hex')}`, randomBytes(6).toString('hex')];
+  sql(`create role ${username} login password '${password}'; revoke create on schema public from public`);
+  const obstacles = {
+    database_unusable: { STANDIN_DATABASE_URL: Object.assign(new URL(url), { username, password }).href },
+    master_key_missing: { STANDIN_MASTER_KEY: undefined },
+  };
+  for (const [code, more] of Object.entries(obstacles)) {
+    const env = newEnv({ STANDIN_HOME: old.STANDIN_HOME, ...more });
+    for (const flags of [[], ['--no-dry-run']])
+      expect(await backup(env, 'restore', file, ...flags)).toMatchObject({ error: { code } });
+    expect((await admin('agent.list')).agents).toMatchObject([{ name: 'bot' }]);
+  }
 });
