@@ -10,6 +10,7 @@ import { enforceRetention } from './audit/upkeep.ts';
 import { Core } from './core.ts';
 import { codeOf, invalid, messageOf } from './errors.ts';
 import type { Home } from './home.ts';
+import { trustFilesRefresher } from './launch/trust-files.ts';
 import type { Log } from './log.ts';
 import { claimHome, publishCard, type ServerCard, withdrawCard } from './ownership.ts';
 import { type Endpoint, formatHost } from './policy/hosts.ts';
@@ -99,7 +100,12 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       dialer: core.dialer(),
       dashboardUrl: (): string => dashboardUrlOf(core.vault.state) ?? serving.adminUrl,
     });
-    core.onChange = proxy.refresh;
+    const refreshTrust = trustFilesRefresher(home, env, log);
+    core.onChange = () => {
+      proxy.refresh();
+      refreshTrust(core.caCertificate);
+    };
+    refreshTrust(core.caCertificate);
 
     const token = formatToken('local', randomBytes(32));
     redactor.learn(new Plaintext(token), 'the local admin token');
@@ -110,6 +116,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       publicUrl: options.publicUrl,
       limits,
       proxy,
+      replica,
       startedAt: new Date().toISOString(),
     };
     const admin = createAdminServer({ core, log, localToken: token, serving });

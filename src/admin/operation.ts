@@ -3,6 +3,7 @@ import type { Core, Proposal } from '../core.ts';
 import { StandinError } from '../errors.ts';
 import type { Limits } from '../proxy/limits.ts';
 import type { EgressProxy } from '../proxy/proxy.ts';
+import type { Replica } from '../replicas/replica.ts';
 import type { State } from '../vault/model.ts';
 import type { Admin } from './rights.ts';
 
@@ -15,6 +16,8 @@ export interface Serving {
   readonly startedAt: string;
   readonly limits: Limits;
   readonly proxy: EgressProxy;
+  /** Absent on a single machine. */
+  readonly replica: Replica | undefined;
 }
 
 export interface Context {

@@ -1,9 +1,12 @@
 import { chmodSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { invalid, messageOf } from '../errors.ts';
-import { findHome, makePrivateFolder, writeFileAtomically } from '../home.ts';
+import { findHome, type Home, makePrivateFolder, writeFileAtomically } from '../home.ts';
+import type { Log } from '../log.ts';
 import { trustBundle } from '../tls/roots.ts';
 import { javaTrustStore } from './java-store.ts';
+
+const FOLDER = 'trust';
 
 export interface TrustFiles {
   readonly ca: string;
@@ -31,9 +34,10 @@ export function writeTrustFiles(folder: string, caCertificate: string, env: Node
     // Modes are set afterwards, because a strict umask would shut that user out.
     if (mkdirSync(folder, { recursive: true })) chmodSync(folder, 0o755);
     const [files, bundle] = [trustFilesIn(folder), trustBundle(caCertificate, env)];
-    write(files.ca, Buffer.from(caCertificate));
     write(files.bundle, Buffer.from(bundle));
     write(files.javaStore, javaTrustStore(bundle));
+    // Last, since it tells whether the others are current.
+    write(files.ca, Buffer.from(caCertificate));
     return files;
   } catch (error) {
     throw invalid(
@@ -44,8 +48,21 @@ export function writeTrustFiles(folder: string, caCertificate: string, env: Node
   }
 }
 
+/** Keeps the files that a home has given to agents current. The CA can also change at another replica, or by a restore. */
+export function trustFilesRefresher(home: Home, env: NodeJS.ProcessEnv, log: Log): (caCertificate: string) => void {
+  const folder = join(home.folder, FOLDER);
+  const { ca } = trustFilesIn(folder);
+  return (caCertificate) => {
+    try {
+      if (existsSync(ca) && readFileSync(ca, 'utf8') !== caCertificate) writeTrustFiles(folder, caCertificate, env);
+    } catch (error) {
+      log.warn(`Agents may lack the current CA. ${messageOf(error)}`);
+    }
+  };
+}
+
 /** A lasting path under the user's home: Docker VMs share that, and not the temporary folder. */
-export const trustFolder = (env: NodeJS.ProcessEnv): string => serverFolder(env, 'trust');
+export const trustFolder = (env: NodeJS.ProcessEnv): string => serverFolder(env, FOLDER);
 
 /** A folder in Standin's own. Each remote server gets a separate one. */
 export function serverFolder(env: NodeJS.ProcessEnv, name: string): string {

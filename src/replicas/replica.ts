@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Core } from '../core.ts';
-import { codeOf, messageOf, Refusal } from '../errors.ts';
+import { codeOf, messageOf, type Problem, Refusal, toProblem } from '../errors.ts';
 import type { Log } from '../log.ts';
 import { SharedApprovalStore } from './approval-store.ts';
 import { SharedRateCounter } from './rate-counter.ts';
@@ -23,6 +23,13 @@ const OUT_OF_DATE = new Refusal(
   "Try again on a new connection. If it goes on, ask the operator to check Standin's database.",
 );
 
+/** How a replica stands with its database. */
+export interface Standing {
+  readonly sendsSecrets: boolean;
+  /** Why it cannot follow the database. */
+  readonly problem: Problem | undefined;
+}
+
 /** A server that is one of several. It asks the database for changes, since only an answer shows that none was missed. */
 export class Replica {
   readonly counter: SharedRateCounter;
@@ -36,6 +43,7 @@ export class Replica {
   /** By both clocks: one stands still while the machine sleeps, and the other can be set back. */
   #trustedUntil = { steady: 0, wall: 0 };
   #lapse: NodeJS.Timeout | undefined;
+  #problem: Problem | undefined;
   #wasCurrent = true;
   #wasSkewed = false;
 
@@ -63,6 +71,11 @@ export class Replica {
   readonly embargo = (): Refusal | undefined =>
     performance.now() < this.#trustedUntil.steady && Date.now() < this.#trustedUntil.wall ? undefined : OUT_OF_DATE;
 
+  standing(): Standing {
+    const embargo = this.embargo();
+    return { sendsSecrets: !embargo, problem: this.#problem ?? embargo };
+  }
+
   async stop(): Promise<void> {
     this.#stopping.abort();
     await Promise.all(this.#loops);
@@ -80,10 +93,12 @@ export class Replica {
     const until = { steady: performance.now() + TRUST_MS, wall: Date.now() + TRUST_MS };
     try {
       await this.#core.vault.catchUp();
+      this.#problem = undefined;
       this.#trustedUntil = until;
       clearTimeout(this.#lapse);
       this.#lapse = setTimeout(() => this.#distrust(), until.steady - performance.now()).unref();
     } catch (error) {
+      this.#problem = toProblem(error);
       if (codeOf(error) === 'vault_tampered') this.#distrust();
       throw error;
     }

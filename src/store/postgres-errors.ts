@@ -20,7 +20,7 @@ export const unavailable = (cause: string): StandinError =>
     503,
     'database_unavailable',
     `The shared database is out of reach: ${cause}.`,
-    'Check PostgreSQL and the way to it. A change that was under way may have been made: look before you repeat it.',
+    'Check PostgreSQL and the way to it. If you asked for a change, it may have been made: look before you repeat it.',
   );
 
 /** Tells what may pass from what the operator must mend. A fault of the query itself is given back as it is. */

@@ -132,11 +132,13 @@ test('a replica that is silently cut off serves on, sends no secret after 30 s, 
     { error: 'replica_out_of_date', retriable: true },
   ]);
   expect([await readiness(two), await readiness(one)]).toEqual(['replica_out_of_date', 'ready']);
+  expect((await two.admin('status')).replica).toMatchObject({ sendsSecrets: false, problem: { status: 503 } });
   expect((await bot.request(`${plain.url}/plain`)).status).toBe(200);
   expect(await Promise.race([without.ended, sleep(50, 'open')])).toBe('open');
 
   way.silent = false;
   await expect.poll(() => readiness(two)).toBe('ready');
+  expect((await two.admin('status')).replica).toEqual({ sendsSecrets: true });
   expect((await peer.request(api.url, withPlaceholder)).refusal).toBe('credential_not_found');
   expect((await bot.request(`${api.url}/after`, withPlaceholder)).status).toBe(200);
   await expect

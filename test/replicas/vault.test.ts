@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { rotateMasterKey } from '../../src/admin/key-rotation.ts';
 import { findHome } from '../../src/home.ts';
@@ -115,6 +115,9 @@ test('a rollback brings no revoked grant back to a running replica, nor do later
   await replica.admin('agent.revoke', { agent: 'bot', secret: 'acme' });
   sql(rollBack);
   await expect.poll(() => readiness(replica)).toBe('replica_out_of_date');
+  const { env } = replica;
+  expect((await standin(['status'], { env })).stdout).toMatch(/This replica sends no secrets\. .*rolled back/);
+  expect((await standin(['doctor'], { env })).stdout).toMatch(/^failed +database +This replica sends no secrets/m);
 
   const { admin } = operatorOf(newEnv());
   for (const agent of ['one', 'two']) await admin('agent.add', { agent });
@@ -123,6 +126,17 @@ test('a rollback brings no revoked grant back to a running replica, nor do later
   expect((await bot.request(api.url, withPlaceholder)).refusal).toBe('credential_not_found');
   expect((await (await replica.agent('peer')).request(api.url, withPlaceholder)).refusal).toBe('replica_out_of_date');
   expect(api.requests).toEqual([]);
+});
+
+test("a CA that is rotated at one replica reaches the trust files of another's agents", async () => {
+  const { inProcess } = fleet();
+  const [one, two] = [await inProcess(), await inProcess()];
+  await two.admin('agent.add', { agent: 'bot' });
+  const { env } = JSON.parse((await standin(['env', '--agent', 'bot', '--json'], { env: two.env })).stdout).data;
+  await one.admin('ca.rotate', { dryRun: false });
+  await one.admin('ca.finish', { dryRun: false });
+  const { certificate } = await one.admin('ca.show');
+  await expect.poll(() => readFileSync(env.SSL_CERT_FILE, 'utf8')).toContain(certificate);
 });
 
 test('neither the database nor a home holds a secret, a token or a key, and the password is masked', async () => {

@@ -2,11 +2,13 @@ import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { trustFolder, writeTrustFiles } from '../../src/launch/trust-files.ts';
 import { createAuthority } from '../../src/tls/certificates.ts';
 import { expiryOf } from '../../src/tls/expiry.ts';
 import { certificatesIn, trustBundle } from '../../src/tls/roots.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { standin } from '../support/cli.ts';
+import { tempFolder } from '../support/fixtures.ts';
 import { scene } from '../support/scene.ts';
 import { startStandin } from '../support/standin.ts';
 
@@ -83,4 +85,11 @@ test("the command keeps agents' bundle up to date, and a shell that holds the ol
   expect(trustBundle((await createAuthority()).certificate, env)).toContain(both[0]);
   expect(await standin(['ca', 'rotate', '--finish', '--no-dry-run'], { env })).toMatchObject({ code: 0, stderr: '' });
   expect(held()).toEqual([false, true]);
+});
+
+test('a server that starts with another CA, as after a restore, rewrites the trust files', async () => {
+  const env = { STANDIN_HOME: tempFolder() };
+  const { bundle } = writeTrustFiles(trustFolder(env), (await createAuthority()).certificate, {});
+  const { admin } = await startStandin({ env });
+  expect(readFileSync(bundle, 'utf8')).toContain((await admin('ca.show')).certificate);
 });

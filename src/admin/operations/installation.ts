@@ -7,7 +7,7 @@ import { VERSION } from '../../version.ts';
 import { byName, find, noInput, operation, type Serving } from '../operation.ts';
 import { secretWarnings } from '../secret-health.ts';
 
-const factsOf = ({ proxy: _, ...facts }: Serving) => facts;
+const factsOf = ({ proxy: _, replica, ...facts }: Serving) => ({ ...facts, replica: replica?.standing() });
 
 export const INSTALLATION_OPERATIONS = {
   status: operation({

@@ -1,6 +1,14 @@
 import { findHome } from '../../home.ts';
+import type { Standing } from '../../replicas/replica.ts';
 import { type CommandSet, examples, hasVault } from '../command.ts';
+import { checkDatabase } from '../doctor/database.ts';
 import { facts, paint, printable, table } from '../output.ts';
+
+function databaseLines(replica: Standing | undefined): string[] {
+  if (!replica?.problem) return [];
+  const { detail, fix } = checkDatabase(replica);
+  return [paint('red', printable(`${detail} ${fix}`))];
+}
 
 export const installationCommands: CommandSet = (program, { output, call, env }) => {
   program
@@ -30,6 +38,7 @@ export const installationCommands: CommandSet = (program, { output, call, env })
             Agents: status.agents,
             'CA valid until': status.caExpires.slice(0, 10),
           }),
+          ...databaseLines(status.replica),
           ...[...status.warnings, ...status.secretWarnings].map((warning) => paint('yellow', printable(warning))),
         ].join('\n'),
       );

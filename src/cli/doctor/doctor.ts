@@ -12,6 +12,7 @@ import { shellQuote } from '../../shell.ts';
 import { bareHost } from '../../url-host.ts';
 import type { Cli } from '../command.ts';
 import { checkConfinement } from './confinement.ts';
+import { checkDatabase } from './database.ts';
 import { type Finding, failed, ok, skipped, type Verdict, warning } from './finding.ts';
 import { checkSwap } from './swap.ts';
 
@@ -38,6 +39,8 @@ export async function examine(cli: Cli): Promise<Finding[]> {
     status = await call('status', {});
     return checkKeyStore(status, !env.STANDIN_URL);
   });
+  const replica = status?.replica;
+  if (replica) await check('database', () => checkDatabase(replica));
   await check('CA', withStatus(checkAuthority));
   await check('secrets', withStatus(checkSecrets));
   await check(
@@ -74,7 +77,8 @@ export function checkAuthority({ caExpires, warnings }: Pick<Status, 'caExpires'
   return warnings.length > 0 ? warning(warnings.join(' '), fix) : ok(`Valid until ${day}.`);
 }
 
-function checkSecrets({ secretWarnings }: Status): Verdict {
+function checkSecrets({ secretWarnings, replica }: Status): Verdict {
+  if (replica?.problem) return skipped('The replica cannot follow its database.');
   return secretWarnings.length > 0
     ? warning(secretWarnings.join(' '), 'standin secret list')
     : ok('None is overdue or rejected.');
