@@ -12,12 +12,15 @@ import { openJson, sealJson } from './sealed-json.ts';
 
 const BEAT_MS = 1000;
 const POLL_MS = 50;
-/** A turn is taken over once it has been seen to stand still for this long. */
-const ABANDONED_MS = 10_000;
+/**
+ * A turn is taken over once it has been seen to stand still for this long. Even a moment's lost packets can cost its
+ * holder 10 s: one time limit for a query, and one for a connection.
+ */
+const ABANDONED_MS = 20_000;
 const PATIENCE_MS = 30_000;
 const STASH_CONTEXT = 'unsaved tokens';
 
-type Stashed = Omit<Successor, 'value' | 'replaces'> & { value: string; replaces?: string | undefined };
+type Stashed = Omit<Successor, 'value' | 'replaces'> & { value: string; replaces?: string | undefined; holder: string };
 
 /**
  * Whose turn it is to ask a secret's issuer. A turn is a row and not a lock, because it must outlast the connection:
@@ -27,13 +30,15 @@ export class SharedRenewals implements Peers {
   readonly #db: ReplicaDb;
   readonly #vault: Vault;
   readonly #stash: string;
-  readonly #holder = randomUUID();
+  readonly #holder: string;
   readonly #beating = new Map<string, NodeJS.Timeout>();
 
   constructor(db: ReplicaDb, vault: Vault, folder: string) {
     this.#db = db;
     this.#vault = vault;
     this.#stash = join(folder, 'unsaved');
+    // A restart takes its own turn back at once. Waiting for it like the others, it could lose to one with a spent token.
+    this.#holder = this.#readStash()[0]?.holder ?? randomUUID();
   }
 
   async takeTurn(secret: string): Promise<void> {
@@ -59,20 +64,23 @@ export class SharedRenewals implements Peers {
         ...place,
         value: toText(value.reveal()),
         replaces: replaces && toText(replaces.reveal()),
+        holder: this.#holder,
       }),
     );
     writeFileAtomically(this.#stash, sealJson(this.#vault, texts, STASH_CONTEXT));
   }
 
   stashed(): Successor[] {
+    return this.#readStash().map(({ value, replaces, holder: _, ...place }) => ({
+      ...place,
+      value: new Plaintext(value),
+      replaces: replaces === undefined ? undefined : new Plaintext(replaces),
+    }));
+  }
+
+  #readStash(): Stashed[] {
     if (!existsSync(this.#stash)) return [];
-    return (openJson<Stashed[]>(this.#vault, readFileSync(this.#stash, 'utf8'), STASH_CONTEXT) ?? []).map(
-      ({ value, replaces, ...place }) => ({
-        ...place,
-        value: new Plaintext(value),
-        replaces: replaces === undefined ? undefined : new Plaintext(replaces),
-      }),
-    );
+    return openJson<Stashed[]>(this.#vault, readFileSync(this.#stash, 'utf8'), STASH_CONTEXT) ?? [];
   }
 
   /** The wait is counted only while the database answers, so an outage that the holder shared is not held against it. */

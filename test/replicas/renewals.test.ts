@@ -75,15 +75,16 @@ test.each(['waits for the database', 'is killed and started again'])(
     await expect.poll(() => filesIn(one.home)).toHaveProperty(['replica/unsaved']);
     expect(holding(issuer.issued[1].refresh_token, filesIn(one.home))).toEqual([]);
 
-    if (fate.includes('killed')) await killed(one);
-    const second = fate.includes('killed') ? undefined : call(two);
+    if (fate.includes('killed')) {
+      await killed(one);
+      way.silent = false;
+      await serve({ env: one.env });
+    }
+    const second = call(two);
     await first;
     way.silent = false;
-    if (!second) {
-      await serve({ env: one.env });
-      await expect.poll(() => filesIn(one.home), { timeout: 30_000 }).not.toHaveProperty(['replica/unsaved']);
-    }
-    expect((await (second ?? call(two))).status).toBe(200);
+    expect((await second).status).toBe(200);
+    await expect.poll(() => filesIn(one.home)).not.toHaveProperty(['replica/unsaved']);
     expectOneChain(3);
   },
 );
