@@ -10,7 +10,7 @@ import { enforceRetention } from './audit/upkeep.ts';
 import { Core } from './core.ts';
 import { codeOf, invalid, messageOf } from './errors.ts';
 import type { Home } from './home.ts';
-import { trustFilesRefresher } from './launch/trust-files.ts';
+import { refreshTrustFiles } from './launch/trust-files.ts';
 import type { Log } from './log.ts';
 import { claimHome, publishCard, type ServerCard, withdrawCard } from './ownership.ts';
 import { type Endpoint, formatHost } from './policy/hosts.ts';
@@ -100,12 +100,11 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       dialer: core.dialer(),
       dashboardUrl: (): string => dashboardUrlOf(core.vault.state) ?? serving.adminUrl,
     });
-    const refreshTrust = trustFilesRefresher(home, env, log);
     core.onChange = () => {
       proxy.refresh();
-      refreshTrust(core.caCertificate);
+      passOnCa(core, log);
     };
-    refreshTrust(core.caCertificate);
+    passOnCa(core, log);
 
     const token = formatToken('local', randomBytes(32));
     redactor.learn(new Plaintext(token), 'the local admin token');
@@ -157,6 +156,15 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   } catch (error) {
     await stop();
     throw error;
+  }
+}
+
+/** The CA can also change at another replica, or by a restore, where no command of this home sees it. */
+function passOnCa({ home, caCertificate }: Core, log: Log): void {
+  try {
+    refreshTrustFiles(home, caCertificate);
+  } catch (error) {
+    log.warn(`Agents may lack the current CA, until \`standin env\` is run again. ${messageOf(error)}`);
   }
 }
 

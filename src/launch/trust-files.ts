@@ -2,8 +2,7 @@ import { chmodSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { invalid, messageOf } from '../errors.ts';
 import { findHome, type Home, makePrivateFolder, writeFileAtomically } from '../home.ts';
-import type { Log } from '../log.ts';
-import { trustBundle } from '../tls/roots.ts';
+import { certificatesIn, trustBundle } from '../tls/roots.ts';
 import { javaTrustStore } from './java-store.ts';
 
 const FOLDER = 'trust';
@@ -23,7 +22,10 @@ export const trustFilesIn = (folder: string): TrustFiles => ({
 });
 
 /** Public certificates only, readable by all so that a container's user can read them through a mount. */
-export function writeTrustFiles(folder: string, caCertificate: string, env: NodeJS.ProcessEnv): TrustFiles {
+export const writeTrustFiles = (folder: string, caCertificate: string, env: NodeJS.ProcessEnv): TrustFiles =>
+  writeAll(folder, caCertificate, trustBundle(caCertificate, env));
+
+function writeAll(folder: string, caCertificate: string, bundle: string): TrustFiles {
   const write = (file: string, content: Buffer): void => {
     // Replacing a file breaks the mounts of running containers, so one that is right is left alone.
     if (existsSync(file) && readFileSync(file).equals(content)) return;
@@ -33,7 +35,7 @@ export function writeTrustFiles(folder: string, caCertificate: string, env: Node
   try {
     // Modes are set afterwards, because a strict umask would shut that user out.
     if (mkdirSync(folder, { recursive: true })) chmodSync(folder, 0o755);
-    const [files, bundle] = [trustFilesIn(folder), trustBundle(caCertificate, env)];
+    const files = trustFilesIn(folder);
     write(files.bundle, Buffer.from(bundle));
     write(files.javaStore, javaTrustStore(bundle));
     // Last, since it tells whether the others are current.
@@ -48,17 +50,15 @@ export function writeTrustFiles(folder: string, caCertificate: string, env: Node
   }
 }
 
-/** Keeps the files that a home has given to agents current. The CA can also change at another replica, or by a restore. */
-export function trustFilesRefresher(home: Home, env: NodeJS.ProcessEnv, log: Log): (caCertificate: string) => void {
+/** Puts this CA into the files that a home has given to agents. Their other roots were the command's, and stay. */
+export function refreshTrustFiles(home: Home, caCertificate: string): void {
   const folder = join(home.folder, FOLDER);
-  const { ca } = trustFilesIn(folder);
-  return (caCertificate) => {
-    try {
-      if (existsSync(ca) && readFileSync(ca, 'utf8') !== caCertificate) writeTrustFiles(folder, caCertificate, env);
-    } catch (error) {
-      log.warn(`Agents may lack the current CA. ${messageOf(error)}`);
-    }
-  };
+  const files = trustFilesIn(folder);
+  const oldCa = existsSync(files.ca) ? readFileSync(files.ca, 'utf8') : caCertificate;
+  if (oldCa === caCertificate) return;
+  const ours = certificatesIn(oldCa + caCertificate);
+  const others = certificatesIn(readFileSync(files.bundle, 'utf8')).filter((root) => !ours.includes(root));
+  writeAll(folder, caCertificate, [...certificatesIn(caCertificate), ...others].join(''));
 }
 
 /** A lasting path under the user's home: Docker VMs share that, and not the temporary folder. */

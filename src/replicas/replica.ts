@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Core } from '../core.ts';
 import { codeOf, messageOf, type Problem, Refusal, toProblem } from '../errors.ts';
 import type { Log } from '../log.ts';
+import { unavailable } from '../store/postgres-errors.ts';
 import { SharedApprovalStore } from './approval-store.ts';
 import { SharedRateCounter } from './rate-counter.ts';
 import { ago, NOW, type ReplicaDb, SECOND } from './schema.ts';
@@ -12,6 +13,8 @@ const SIGN_OF_LIFE_MS = 1000;
 const SWEEP_MS = 60_000;
 /** How long a replica acts on what it last read. */
 const TRUST_MS = 30_000;
+/** A question that goes unanswered takes far longer than this to fail. */
+const SILENCE_MS = 2000;
 const MAX_SKEW_SECONDS = 30;
 /** Until then, a late answer to an approval is told apart from a wrong id. */
 const ENDINGS_KEPT_SECONDS = 60 * 60;
@@ -22,6 +25,8 @@ const OUT_OF_DATE = new Refusal(
   'This replica of Standin cannot follow its database, and sends no secret while it may have missed a revocation.',
   "Try again on a new connection. If it goes on, ask the operator to check Standin's database.",
 );
+
+const NO_ANSWER = toProblem(unavailable(`it has not answered for over ${SILENCE_MS / 1000} seconds`));
 
 /** How a replica stands with its database. */
 export interface Standing {
@@ -73,7 +78,8 @@ export class Replica {
 
   standing(): Standing {
     const embargo = this.embargo();
-    return { sendsSecrets: !embargo, problem: this.#problem ?? embargo };
+    const isSilent = performance.now() > this.#trustedUntil.steady - TRUST_MS + SILENCE_MS;
+    return { sendsSecrets: !embargo, problem: this.#problem ?? (isSilent ? NO_ANSWER : embargo) };
   }
 
   async stop(): Promise<void> {

@@ -27,6 +27,7 @@ test('metrics and status answer while a silent database keeps the audit trail wa
   expect(metrics).toEqual({ uses: 1, isBehind: true });
   expect(status).toMatchObject({ code: 0, stdout: expect.stringMatching(/Secrets +1\n/) });
   expect(status.stdout).toContain('did not answer within 2 seconds. Secrets that an API rejects are not shown.');
+  expect(status.stdout).toContain('This replica will soon stop sending secrets.');
   expect(status.stdout).toContain('as this replica last read it');
   // The first call that the silence caught has not even failed yet.
   expect(two.output.stderr).not.toContain('Audit records are waiting');

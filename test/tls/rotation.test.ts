@@ -8,7 +8,7 @@ import { expiryOf } from '../../src/tls/expiry.ts';
 import { certificatesIn, trustBundle } from '../../src/tls/roots.ts';
 import { withPlaceholder } from '../support/agent.ts';
 import { standin } from '../support/cli.ts';
-import { tempFolder } from '../support/fixtures.ts';
+import { tempFile, tempFolder } from '../support/fixtures.ts';
 import { scene } from '../support/scene.ts';
 import { startStandin } from '../support/standin.ts';
 
@@ -87,9 +87,16 @@ test("the command keeps agents' bundle up to date, and a shell that holds the ol
   expect(held()).toEqual([false, true]);
 });
 
-test('a server that starts with another CA, as after a restore, rewrites the trust files', async () => {
+test('a server that starts with another CA, as after a restore, changes only that in the trust files', async () => {
   const env = { STANDIN_HOME: tempFolder() };
-  const { bundle } = writeTrustFiles(trustFolder(env), (await createAuthority()).certificate, {});
-  const { admin } = await startStandin({ env });
-  expect(readFileSync(bundle, 'utf8')).toContain((await admin('ca.show')).certificate);
+  const [old, company] = [await createAuthority(), await createAuthority()];
+  const shell = { NODE_EXTRA_CA_CERTS: tempFile('company.pem', company.certificate) };
+  const { bundle } = writeTrustFiles(trustFolder(env), old.certificate, shell);
+  const { certificate } = await (await startStandin({ env })).admin('ca.show');
+  const text = readFileSync(bundle, 'utf8');
+  expect([certificate, company.certificate, old.certificate].map((pem) => text.includes(pem))).toEqual([
+    true,
+    true,
+    false,
+  ]);
 });

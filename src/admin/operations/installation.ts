@@ -13,6 +13,8 @@ export const INSTALLATION_OPERATIONS = {
   status: operation({
     input: noInput,
     run: async (_, { core, serving }) => ({
+      // First, since it may wait for a silent database, and the rest then tells of that too.
+      secretWarnings: await secretWarnings(core),
       running: serving !== undefined,
       ...(serving && factsOf(serving)),
       version: VERSION,
@@ -22,7 +24,6 @@ export const INSTALLATION_OPERATIONS = {
       agents: core.vault.state.agent.size,
       caExpires: expiryOf(core.caCertificate).toISOString(),
       warnings: [caWarning(core.caCertificate) ?? []].flat(),
-      secretWarnings: await secretWarnings(core),
     }),
   }),
 
