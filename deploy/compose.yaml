@@ -55,7 +55,7 @@ services:
   # Put your own image and command here.
   agent:
     <<: *locked-down
-    image: node:24-bookworm-slim
+    image: node:26-bookworm-slim
     user: node
     command: [node, -e, "fetch('https://api.github.com/user').then((reply) => reply.text()).then(console.log)"]
     env_file: *agent-env

@@ -3,6 +3,7 @@ import http, { type IncomingMessage } from 'node:http';
 import http2, { type ClientHttp2Session } from 'node:http2';
 import type { Socket } from 'node:net';
 import tls, { type TLSSocket } from 'node:tls';
+import { asUnused } from '../../src/proxy/upstream/unused-socket.ts';
 
 export interface Access {
   readonly agent: string;
@@ -43,7 +44,7 @@ export class Client {
     const servername = host.split(':')[0];
     const secure = tls.connect({ socket, servername, secureContext: this.#trust, ALPNProtocols: [protocol] });
     await once(secure, 'secureConnect');
-    return secure.on('error', () => {});
+    return asUnused(secure).on('error', () => {});
   }
 
   async send(path: string, { body, host = this.host, fresh }: Sending = {}): Promise<IncomingMessage> {

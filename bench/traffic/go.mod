@@ -1,3 +1,3 @@
 module standin/bench/traffic
 
-go 1.19
+go 1.27

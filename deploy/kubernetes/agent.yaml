@@ -42,7 +42,7 @@ spec:
   containers:
     # Put your own image and command here.
     - name: agent
-      image: node:24-bookworm-slim
+      image: node:26-bookworm-slim
       command: [node, -e, "fetch('https://api.github.com/user').then((reply) => reply.text()).then(console.log)"]
       envFrom:
         - secretRef: { name: bot }

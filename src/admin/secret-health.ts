@@ -10,12 +10,6 @@ const DAY_MS = 24 * 60 * 60 * 1000;
 export const latest = (rows: readonly Usage[], column: 'last_at' | 'rejected_id' | 'accepted_id'): number =>
   rows.reduce((most, row) => Math.max(most, row[column]), 0);
 
-export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
-  return groups;
-}
-
 /** Since the value was first given. A rollback does not make a key younger. */
 function ageInDays(secret: Secret): number {
   let version = currentVersion(secret);
@@ -49,7 +43,7 @@ export async function secretWarnings(core: Core): Promise<string[]> {
 }
 
 function warningsFrom(rows: readonly Usage[], core: Core): string[] {
-  const usage = groupBy(rows, ({ secret }) => secret);
+  const usage = Map.groupBy(rows, ({ secret }) => secret);
   return byName(core.vault.state.secret.values()).flatMap((secret) => {
     if (secret.disabled) return [];
     const { name, maxAgeDays } = secret;

@@ -3,17 +3,15 @@ import type { Usage } from '../audit/usage.ts';
 import type { Core } from '../core.ts';
 import { currentVersion, liveGrants, type Secret, type State } from '../vault/model.ts';
 import { byName, find } from './operation.ts';
-import { groupBy, healthOf, latest } from './secret-health.ts';
+import { healthOf, latest } from './secret-health.ts';
 
 const iso = (time: number): string => new Date(time).toISOString();
 
 /** A secret as it may be shown: nothing of its value, sealed or not. */
 function describe(secret: Secret, agents: readonly string[], usage: readonly Usage[], core: Core) {
-  const { name, versions, upstreamCa, ...settings } = secret;
+  const { versions, upstreamCa, ...settings } = secret;
   const version = currentVersion(secret).number;
   return {
-    // On Node 20, an object that starts with a spread and is then added to takes over ten times as long to make.
-    name,
     ...settings,
     kind: secret.source?.kind ?? 'static',
     upstreamCa: upstreamCa && new X509Certificate(upstreamCa).subject.replaceAll('\n', ', '),
@@ -45,14 +43,14 @@ function holders(state: State): Map<string, { agent: string }[]> {
   const grants = byName(state.agent.values()).flatMap((agent) =>
     liveGrants(agent).map(({ secret }) => ({ secret, agent: agent.name })),
   );
-  return groupBy(grants, ({ secret }) => secret);
+  return Map.groupBy(grants, ({ secret }) => secret);
 }
 
 /** One secret, or all of them by name. */
 export async function viewSecrets(core: Core, name?: string): Promise<SecretView[]> {
   const { state } = core.vault;
   const secrets = name === undefined ? byName(state.secret.values()) : [find(state.secret, 'secret', name)];
-  const usage = groupBy(await core.audit.usage(name), ({ secret }) => secret);
+  const usage = Map.groupBy(await core.audit.usage(name), ({ secret }) => secret);
   const agents = holders(state);
   return secrets.map((secret) =>
     describe(secret, agents.get(secret.name)?.map(({ agent }) => agent) ?? [], usage.get(secret.name) ?? [], core),

@@ -30,7 +30,7 @@ export function storeOnThread(): AuditStore {
         const { status, code, message, fix } = answer.problem;
         caller?.reject(new StandinError(status, code, message, fix));
       })
-      .on('error', (error) => {
+      .on('error', (error: Error) => {
         // The next call starts a new thread. Until then, records wait in the journal.
         worker = undefined;
         opened = undefined;

@@ -23,7 +23,6 @@ import { runCommands } from './commands/run.ts';
 import { secretCommands } from './commands/secret.ts';
 import { serveCommands } from './commands/serve.ts';
 import { upkeepCommands } from './commands/upkeep.ts';
-import { tooFewDescriptors } from './descriptors.ts';
 import { Output, printable } from './output.ts';
 
 const args = process.argv.slice(2);
@@ -87,7 +86,7 @@ nameCommands(program, []);
 try {
   await program.parseAsync(args, { from: 'user' });
 } catch (error) {
-  if (!(error instanceof CommanderError)) process.exitCode = output.fail(toProblem(tooFewDescriptors(error) ?? error));
+  if (!(error instanceof CommanderError)) process.exitCode = output.fail(toProblem(error));
   else if (error.exitCode === 0) output.result({ text: help.trimEnd() }, ({ text }) => text);
   else {
     if (help) output.note(help);
@@ -98,7 +97,8 @@ try {
           .replace(/^error: /, '')
           .replace(/(unknown option '[^=']*)=.*'/s, "$1'")
           .replace(/ (argument|value) '.*'( from env '\w+')? is invalid/s, '$2 is invalid')
-          .replace(/^(unknown command|too many arguments.*got \d+:?) '?[^\s']{16,}.*/is, '$1')
+          .replace(/^(too many arguments.*?got \d+):.*/s, '$1.')
+          .replace(/^(unknown command) '[^\s']{16,}.*/is, '$1')
           .replaceAll('\n', ' ');
     process.exitCode = output.fail(
       invalid('usage', message, `See: ${['standin', output.command, '--help'].filter(Boolean).join(' ')}`),

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { headerPairs } from '../inject/request.ts';
 import { isLoopbackName, parseEndpoint } from '../policy/hosts.ts';
 import type { Dialer } from '../proxy/upstream/dialer.ts';
+import { asUnused } from '../proxy/upstream/unused-socket.ts';
 import { VERSION } from '../version.ts';
 
 export interface FetchInit {
@@ -62,7 +63,7 @@ export function guardedFetch(dialer: Dialer, { allowPrivate, upstreamCa }: Terms
           ...Object.fromEntries(new Headers(headers)),
           host: url.host,
         },
-        createConnection: () => socket,
+        createConnection: () => asUnused(socket),
         signal: cancel.signal,
       });
       call

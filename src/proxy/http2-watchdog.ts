@@ -12,7 +12,7 @@ interface Handle {
 }
 
 /**
- * Ends a session that has died unnoticed. Node 20 says nothing, and never reads the socket again, when a write meets
+ * Ends a session that has died unnoticed. Node says nothing, and never reads the socket again, when a write meets
  * a reset, or when nghttp2 gives up after an invalid frame. So a session that falls silent is asked, once, to write an
  * empty SETTINGS frame, and one that does not is dead. The peer need not answer, or even read.
  */

@@ -50,7 +50,9 @@ export function openPostgres<Tables>(url: string, patienceMs = 5000): Kysely<Tab
     }
   };
   return new Kysely<Tables>({
-    dialect: new PostgresDialect({ pool: { connect: failingFast(connect), end: () => pool.end() } }),
+    dialect: new PostgresDialect({
+      pool: { connect: failingFast(connect), end: () => pool.end(), options: pool.options },
+    }),
   });
 }
 

@@ -1,4 +1,4 @@
-import { createPrivateKey, KeyObject, webcrypto } from 'node:crypto';
+import { createPrivateKey, KeyObject } from 'node:crypto';
 import { isIP } from 'node:net';
 import { onDemand } from '../on-demand.ts';
 import { Plaintext } from '../redact/plaintext.ts';
@@ -27,10 +27,9 @@ export interface Identity {
   readonly key: Plaintext;
 }
 
-type KeyPair = webcrypto.CryptoKeyPair;
-
-const newKeyPair = (): Promise<KeyPair> => webcrypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
-const toPem = (key: webcrypto.CryptoKey): Plaintext =>
+const newKeyPair = (): Promise<Record<'publicKey' | 'privateKey', CryptoKey>> =>
+  crypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
+const toPem = (key: CryptoKey): Plaintext =>
   new Plaintext(KeyObject.from(key).export({ type: 'pkcs8', format: 'pem' }).toString());
 
 function validity(lifetime: number): { notBefore: Date; notAfter: Date } {
@@ -65,7 +64,7 @@ export async function createIssuer(authority: Identity): Promise<Issuer> {
   const x509 = loadX509();
   const parent = new x509.X509Certificate(authority.certificate);
   const pkcs8 = createPrivateKey(authority.key.reveal()).export({ type: 'pkcs8', format: 'der' });
-  const signingKey = await webcrypto.subtle.importKey('pkcs8', pkcs8, ALGORITHM, false, ['sign']);
+  const signingKey = await crypto.subtle.importKey('pkcs8', pkcs8, ALGORITHM, false, ['sign']);
   const keys = await newKeyPair();
   const key = toPem(keys.privateKey);
   const extensions = [

@@ -31,8 +31,8 @@ function readRoots(file: string): string {
 export function machineRoots(env: NodeJS.ProcessEnv): string[] {
   const files = new Set([SYSTEM_BUNDLES.find(existsSync), env.SSL_CERT_FILE, env.NODE_EXTRA_CA_CERTS]);
   const fromFiles = [...files].flatMap((file) => (file ? readRoots(file) : []));
-  // Node 22.15 and later can read the macOS keychain and the Windows store.
-  const fromStore = (tls as { getCACertificates?(type: string): string[] }).getCACertificates?.('system') ?? [];
+  // Such as the macOS keychain.
+  const fromStore = tls.getCACertificates('system');
   return [...new Set([...tls.rootCertificates, ...fromFiles, ...fromStore].flatMap(certificatesIn))];
 }
 

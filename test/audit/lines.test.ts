@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { LineWriter } from '../../src/audit/line-writer.ts';
 import { LineReader, resultOf } from '../../src/audit/lines.ts';
@@ -20,7 +20,7 @@ const entries = some({
 });
 const results = some({ outcome: fc.constant('failed'), status: fc.constant(502), ms: fc.nat(), reason: text });
 
-test('lines say what was written, whatever came before them and whatever an agent puts in them', () => {
+test('lines say what was written, whatever came before them and whatever an agent puts in them', async () => {
   const [writer, reader] = [new LineWriter(new Redactor()), new LineReader()];
   const check = (entry, result) => {
     const lines = { entry: writer.entry(32, 7, entry), result: writer.result(32, result) };
@@ -31,7 +31,7 @@ test('lines say what was written, whatever came before them and whatever an agen
     const { id, time, facts, ms: read } = reader.stored(lines);
     expect([id, resultOf(lines.result), time, read, facts]).toEqual([32, 32, 7, ms, { entry: shared, result: ending }]);
   };
-  fc.assert(fc.property(entries, results, check), { seed: 1, numRuns: 2000 });
+  await fc.assert(fc.property(entries, results, check), { seed: 1, numRuns: 2000 });
 });
 
 test('no part of a line passes for a record', () => {
@@ -49,7 +49,7 @@ test.each([
   expect(JSON.parse(new LineWriter(new Redactor()).entry(32, 7, { kind: 'request', ...sent }))).toMatchObject(recorded);
 });
 
-test('every id is written exactly', () => {
+test('every id is written exactly', async () => {
   const writer = new LineWriter(new Redactor());
   const check = (id) => {
     expect(writer.entry(id, 7, { kind: 'request' })).toBe(`{"id":${BigInt(id)},"time":7,"kind":"request"}`);
@@ -60,7 +60,7 @@ test('every id is written exactly', () => {
     .tuple(fc.integer({ min: 1, max: 90_071_992 }), fc.integer({ min: -2, max: 2 }))
     .map(([high, offset]) => high * 1e8 + offset);
   const examples = [[0], [1e8 - 1], [1e8], [90_071_992e8 - 1], [Number.MAX_SAFE_INTEGER]];
-  fc.assert(fc.property(fc.oneof(nearEdge, fc.maxSafeNat()), check), { seed: 1, numRuns: 2000, examples });
+  await fc.assert(fc.property(fc.oneof(nearEdge, fc.maxSafeNat()), check), { seed: 1, numRuns: 2000, examples });
 });
 
 test('no byte takes a path or a query out of its string', () => {

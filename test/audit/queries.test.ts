@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatId } from '../../src/audit/record.ts';
 import { tempFolder } from '../support/fixtures.ts';
@@ -21,14 +21,17 @@ test('every filter and range gives what reading all the records would, also afte
     version: oneOf(1, 2),
     outcome: oneOf('forwarded', 'refused'),
   };
-  const calls = fc.sample(fc.record({ ...fields, at: minute }), { seed: 1, numRuns: 600 });
+  const calls = await fc.sample(fc.record({ ...fields, at: minute }), { seed: 1, numRuns: 600 });
   await record(newHome(), async (call, audit) => {
     for (const made of calls) {
       const result = made.outcome === 'refused' ? REFUSED : FORWARDED;
       made.id = formatId(call({ ...made, uses: use(made.secret, made.version) }, result));
     }
     const filters = fc.record({ ...fields, since: minute, until: minute }, { requiredKeys: [] });
-    for (const { since = 0, until = start + 2 * DAY, ...filter } of fc.sample(filters, { seed: 2, numRuns: 150 })) {
+    for (const { since = 0, until = start + 2 * DAY, ...filter } of await fc.sample(filters, {
+      seed: 2,
+      numRuns: 150,
+    })) {
       if (!filter.secret) delete filter.version;
       const matching = (wanted) =>
         calls.filter(

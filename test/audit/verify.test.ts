@@ -149,7 +149,7 @@ test('an edit to a call that is under way is not vouched for when it ends', asyn
   edit(env, `update audit set entry = replace(entry, '/stream', '/x')`);
   expect(await findings(env)).toMatchObject([{ problem: 'edited', id }]);
   streams[0].end();
-  await expect.poll(requests).toMatchObject([{ outcome: 'forwarded' }]);
+  await expect.poll(() => requests()).toMatchObject([{ outcome: 'forwarded' }]);
   expect(await findings(env)).toMatchObject([{ problem: 'edited', id }]);
 });
 

@@ -14,9 +14,6 @@ const script =
 const [shell, node, python] = ['sh', 'node', 'python'].map(script);
 const java = (name) => ['java', '-cp', join(FOLDER, '.build/java'), name];
 
-/** The `env` column's word for a client that reads proxy variables only where Node itself does. */
-export const NEWER_NODE = 'Node 24.5+';
-
 const http2 = { prints: () => ['over HTTP/2'] };
 const openAi = { api: openAiApi, service: 'openai' };
 const anthropic = { api: anthropicApi, service: 'anthropic' };
@@ -45,16 +42,16 @@ export const CLIENTS = [
   { name: 'Python Anthropic SDK', command: python('use_anthropic.py'), ...anthropic },
   { name: 'Python grpcio', command: python('use_grpcio.py'), ...grpc },
   { name: 'Python websockets', command: python('use_websockets.py'), ...webSocket },
-  { name: 'Node fetch', command: node('fetch.js'), env: NEWER_NODE },
+  { name: 'Node fetch', command: node('fetch.js') },
   { name: 'Node axios', command: node('axios.js') },
-  { name: 'Node OpenAI SDK', command: node('openai.js'), ...openAi, env: NEWER_NODE },
-  { name: 'Node Anthropic SDK', command: node('anthropic.js'), ...anthropic, env: NEWER_NODE },
+  { name: 'Node OpenAI SDK', command: node('openai.js'), ...openAi },
+  { name: 'Node Anthropic SDK', command: node('anthropic.js'), ...anthropic },
   { name: 'Node grpc-js', command: node('grpc.js'), ...grpc },
   { name: 'Node ws', command: node('ws.js'), ...webSocket, env: 'no' },
   { name: 'Go net/http', command: [join(FOLDER, '.build/go-client')], ...http2 },
   { name: 'Java HttpClient', command: java('UseHttpClient'), ...http2, env: 'no' },
   { name: 'Java HttpURLConnection', command: java('UseUrlConnection'), env: 'no' },
-  { name: 'MCP SDK over streamable HTTP', command: node('mcp-http.js'), api: mcpApi, env: NEWER_NODE },
+  { name: 'MCP SDK over streamable HTTP', command: node('mcp-http.js'), api: mcpApi },
   { name: 'MCP SDK over stdio', command: node('mcp-stdio.js', 'fetch'), env: 'no' },
   { name: 'MCP SDK over stdio with an env block', command: node('mcp-stdio.js', 'axios'), mcpBlock: true, run: 'no' },
 ].map((client) => ({ api: echoApi, run: 'yes', env: 'yes', prints: () => [], ...client }));

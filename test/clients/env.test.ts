@@ -1,10 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { CLIENTS, NEWER_NODE } from './clients.ts';
+import { CLIENTS } from './clients.ts';
 import { expectSwap } from './swap.ts';
 import { connected } from './ways.ts';
 
-const nodeReadsProxyVariables = process.allowedNodeEnvironmentFlags.has('--use-env-proxy');
-const works = ({ env }) => env === 'yes' || (env === NEWER_NODE && nodeReadsProxyVariables);
+const works = ({ env }) => env === 'yes';
 
 describe('with only the variables from standin env', () => {
   for (const client of CLIENTS.filter(works)) {

@@ -25,7 +25,7 @@ test('the value is what the command prints, is scrubbed, and is never stored', a
   const { sent, call, tracesOf } = await sourced(source);
   expect(await sent()).toBe(first);
   writeFileSync(source.args[0], `console.log('${second}')`);
-  await expect.poll(sent).toBe(second);
+  await expect.poll(() => sent()).toBe(second);
   expect((await call()).text).toMatch(/^Bearer \*+$/);
   expect([first, second].flatMap(tracesOf)).toEqual([]);
 });

@@ -26,7 +26,7 @@ test('the value follows the file, is scrubbed like any other, and is never store
   const { path, api, bot, sent, home, logs } = await fromFile(`\ufeff${first}\r\n`);
   expect(await sent()).toBe(`Bearer ${first}`);
   writeFileSync(path, second);
-  await expect.poll(sent).toBe(`Bearer ${second}`);
+  await expect.poll(() => sent()).toBe(`Bearer ${second}`);
   expect((await bot.request(api.url, withPlaceholder)).text).toMatch(/^(Bearer \*+,?)+$/);
   for (const key of [first, second]) expect(holding(key, { ...filesIn(home), logs: logs.join() })).toEqual([]);
 });
@@ -45,13 +45,13 @@ test.each([
 ])('when the file %s, the agent gets a retriable error and the operator the cause', async (_, spoil, cause) => {
   const { path, api, bot, admin, sent } = await fromFile(newKey());
   spoil(path);
-  await expect.poll(sent).toBe(false);
+  await expect.poll(() => sent()).toBe(false);
   const { text } = await bot.request(api.url, withPlaceholder);
   expect(JSON.parse(text)).toMatchObject({ error: 'credential_unavailable', retriable: true });
   expect(text).not.toContain(path);
   expect((await admin('secret.show', { name: 'acme' })).problem).toContain(cause);
   writeFileSync(path, newKey());
-  await expect.poll(sent).toMatch(/^Bearer key_/);
+  await expect.poll(() => sent()).toMatch(/^Bearer key_/);
 });
 
 test.each([

@@ -66,7 +66,7 @@ test('a token is renewed ahead of expiry, and no request waits for that', async 
   skipSeconds(3400);
   expect([await sent(), await sent()]).toEqual(Array(2).fill(issuer.issued[0].access_token));
   release();
-  await expect.poll(sent).not.toBe(issuer.issued[0].access_token);
+  await expect.poll(() => sent()).not.toBe(issuer.issued[0].access_token);
   expect(issuer.forms).toHaveLength(2);
 });
 
@@ -129,7 +129,7 @@ test('after kill -9 the token is used without a new mint, and the rotated refres
     answer: (reply) => [200, { ...reply, expires_in: 0 }],
   });
   issuer.answer = (reply) => [200, reply];
-  await expect.poll(sent).not.toBe(issuer.issued[0].access_token);
+  await expect.poll(() => sent()).not.toBe(issuer.issued[0].access_token);
   child.kill('SIGKILL');
   await exited;
   await serve({ env });

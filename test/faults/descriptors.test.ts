@@ -1,7 +1,6 @@
 import { Client } from 'undici';
 import { expect, onTestFinished, test } from 'vitest';
-import { run, STANDIN, serve } from '../support/cli.ts';
-import { newKey, tempFolder } from '../support/fixtures.ts';
+import { run, serve } from '../support/cli.ts';
 import { Ordeal } from './ordeal.ts';
 
 /** Standin's own limits keep agents from using up its descriptors, so they are taken away under it. */
@@ -57,16 +56,4 @@ test('what is first asked for while no descriptor is free works once there is on
 test("a soft limit of 256, as in macOS's terminals, is no obstacle", async () => {
   const server = await serve({ under: ['prlimit', '--nofile=256:1024'] });
   expect(await server.admin('secret.list')).toMatchObject({ secrets: [] });
-});
-
-// Node 26 opens one module at a time, and loads Standin under these limits.
-test.skipIf(Number.parseInt(process.versions.node, 10) >= 26).each([
-  ['serve', '--proxy', '0', '--admin', '0'],
-  ['connect', 'acme', '--host', 'api.acme.test'],
-])('under a hard limit that is too low to load it, %s names the limit', async (...args) => {
-  for (const limit of [64, 128]) {
-    const options = { env: { STANDIN_HOME: tempFolder() }, input: newKey() };
-    const ended = await run('prlimit', [`--nofile=${limit}`, process.execPath, STANDIN, ...args], options);
-    expect(ended).toMatchObject({ code: 1, stderr: expect.stringMatching(`only ${limit} open files[^]*ulimit -n`) });
-  }
 });

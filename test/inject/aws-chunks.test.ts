@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Refusal } from '../../src/errors.ts';
 import { ChunkSigner } from '../../src/inject/aws/chunks.ts';
@@ -22,5 +22,5 @@ test('a body is signed alike wherever it is cut, keeps its length, and is refuse
     expect(signAgain(bytes, Boolean(trailer))).toEqual(whole);
     expect(signAgain([body.subarray(0, cut % (body.length - 4))], Boolean(trailer))).toBeInstanceOf(Refusal);
   };
-  await fc.assert(fc.asyncProperty(chunks, trailers, fc.nat(), holds), { seed: 1, numRuns: 50 });
+  await fc.assert(fc.property(chunks, trailers, fc.nat(), holds), { seed: 1, numRuns: 50 });
 });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formFields, jsonFields } from '../../src/inject/fields.ts';
 
@@ -9,7 +9,7 @@ const texts = fc.string({
   unit: fc.constantFrom('a', '"', '\\', '{', ']', ':', '&', '=', ' ', '%', '+', '"token":"x"'),
 });
 
-test('the JSON reader finds what JSON.parse finds, and its spans hold exactly those values', () => {
+test('the JSON reader finds what JSON.parse finds, and its spans hold exactly those values', async () => {
   const { object } = fc.letrec((tie) => ({
     value: fc.oneof(
       { maxDepth: 3 },
@@ -20,7 +20,7 @@ test('the JSON reader finds what JSON.parse finds, and its spans hold exactly th
     ),
     object: fc.dictionary(names, tie('value'), { maxKeys: 4 }),
   }));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.oneof(object, fc.array(object, { maxLength: 2 })), fc.nat(2), (document, indent) => {
       const text = JSON.stringify(document, null, indent);
       const expected = Object.entries({ token: document.token, 'auth.token': document.auth?.token })
@@ -34,8 +34,8 @@ test('the JSON reader finds what JSON.parse finds, and its spans hold exactly th
   );
 });
 
-test('the form reader finds what URLSearchParams finds', () => {
-  fc.assert(
+test('the form reader finds what URLSearchParams finds', async () => {
+  await fc.assert(
     fc.property(fc.array(fc.tuple(names, texts)), (pairs) => {
       const fields = formFields(new URLSearchParams(pairs).toString(), WANTED);
       expect(fields.map(({ name, value }) => [name, value])).toEqual(pairs.filter(([name]) => WANTED.has(name)));

@@ -1,5 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the packages' own references
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { authOf, viewNeed } from '../../src/cli/packages/need-view.ts';
 import { namesCredential } from '../../src/packages/names.ts';
@@ -347,7 +347,7 @@ test('no config makes a reader throw', async () => {
       fc.dictionary(fc.constantFrom(...keys.split(' ')), tie('value'), { maxKeys: 4 }),
     ),
   }));
-  const property = fc.asyncProperty(value, async (tree) => {
+  const property = fc.property(value, async (tree) => {
     const content = JSON.stringify(tree);
     const files = Object.fromEntries(
       ['mcp.json', 'openclaw.json', 'manifest.json', 'config.json', '.security.yml', 'README.md'].map((name) => [

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { standin } from '../support/cli.ts';
 import { mockApi, mockAuthority } from '../support/mock-api.ts';
@@ -83,7 +83,7 @@ test('explain and the live proxy agree on the outcome, the rule and the secrets'
     fc.constantFrom('allow', 'deny'),
     fc.array(request, { minLength: 5, maxLength: 5 }),
   );
-  for (const [rules, fallback, sent] of fc.sample(cases, { seed: 3, numRuns: 40 })) {
+  for (const [rules, fallback, sent] of await fc.sample(cases, { seed: 3, numRuns: 40 })) {
     await applyPolicy(admin, rules, { default: fallback });
     for (const { to, method, path, header, body } of sent) {
       const headers = [

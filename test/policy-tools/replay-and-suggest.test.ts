@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatId } from '../../src/audit/record.ts';
 import { PathPattern } from '../../src/policy/path-pattern.ts';
@@ -96,13 +96,13 @@ test('a suggested policy allows what was done and no more, and keeps denials, ap
   expect([(await mcp('initialize')).status, (await mcp('tools/call')).status]).toEqual([200, 200]);
 });
 
-test('a summary of paths stays small, is made of valid patterns, and covers every path that it was given', () => {
+test('a summary of paths stays small, is made of valid patterns, and covers every path that it was given', async () => {
   const segment = fc.oneof(
     fc.constantFrom('a', 'v1', '42', '', '.', '..', '*', '****abcd', 'a%2Fb', '%2e%2e', 'a;b', 'a\\b'),
     fc.stringMatching(/^[a-c]{1,3}$/),
   );
   const path = fc.array(segment, { minLength: 1, maxLength: 5 }).map((parts) => `/${parts.join('/')}`);
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(path.filter(readingsOf), { maxLength: 80, size: 'max' }), (paths) => {
       const summary = new PathSummary();
       for (const sent of paths) summary.add(sent, { methods: ['GET'], paths: readingsOf(sent) });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { BUILTIN_POLICIES } from '../../src/policy/builtin.ts';
 import { decide } from '../../src/policy/decide.ts';
@@ -60,7 +60,7 @@ test.each([
   expect(allows(denying('/admin/users'), `GET ${path}`)).toBe(false);
 });
 
-test('no respelling of a path escapes a deny, or gets into an allow', () => {
+test('no respelling of a path escapes a deny, or gets into an allow', async () => {
   const separators = ['/', '//', '/./', '/public/../', '/public/%2e%2E/', '/%2e/', '%2f', '/public/..%2f', '\\'];
   const separator = fc.constantFrom(...separators);
   const spelled = (word) =>
@@ -68,7 +68,7 @@ test('no respelling of a path escapes a deny, or gets into an allow', () => {
       .tuple(...[...word].map((letter) => fc.constantFrom(letter, `%${letter.charCodeAt(0).toString(16)}`)))
       .map((letters) => letters.join(''));
   const start = separator.filter((text) => text.startsWith('/'));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.tuple(start, spelled('admin'), separator, spelled('users')), (parts) => {
       const line = `GET ${parts.join('')}`;
       expect(allows(denying('/admin/users'), line)).toBe(false);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decide } from '../../src/policy/decide.ts';
 import { readingsOf } from '../../src/policy/path-readings.ts';
@@ -10,10 +10,10 @@ const bookOf = (paths) =>
 const pathOf = (...segments) =>
   fc.array(fc.constantFrom(...segments), { minLength: 1, maxLength: 4 }).map((parts) => `/${parts.join('/')}`);
 
-test('the index gives every rule that a scan would, in order', () => {
+test('the index gives every rule that a scan would, in order', async () => {
   const pattern = pathOf('a', 'B', 'ab', '*', '**', 'a*', '*b', 'a*b', '*a*', 'a%2Fb', 'é', 'a;b', '%61');
   const path = pathOf('a', 'A', 'b', 'B', 'ab', 'aXb', '', '.', '..', '%61', 'a%2fb', '%C3%A9', 'a;b', 'a\\b', '*');
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(pattern, { minLength: 3, maxLength: 20 }), path, (patterns, sent) => {
       const book = bookOf(patterns);
       const action = { methods: ['GET'], paths: readingsOf(sent) ?? [] };
@@ -37,7 +37,7 @@ test.each(['/v1/N/*', '/v1/*/N', '/**/N', '/v1/N-*', '/files/*.N', '/projects/gr
   },
 );
 
-test('with tools too, the verdict is the one that a scan of all rules gives', () => {
+test('with tools too, the verdict is the one that a scan of all rules gives', async () => {
   const rule = fc.record({
     host: fc.constantFrom(HERE.host, '*'),
     path: fc.constantFrom(undefined, '/mcp', '/MCP', '/other', '/*'),
@@ -50,7 +50,7 @@ test('with tools too, the verdict is the one that a scan of all rules gives', ()
     fc.constantFrom('list', 'none', 'other').map((kind) => ({ kind })),
   );
   const messages = fc.option(fc.array(message, { minLength: 1, maxLength: 3 }), { nil: undefined });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(rule, { maxLength: 12 }), messages, (rules, messages) => {
       const book = RuleBook.of({ name: 'test', rules });
       const policy = { ...book.at(HERE), port: 443, connected: false, default: 'deny' };

@@ -40,7 +40,7 @@ test('a missing token, bytes that are not HTTP and a failed handshake are audite
 test('a client that leaves in mid-reply is recorded as having done so', async () => {
   const { api, bot, requests } = await scene(streamer().respond);
   (await bot.open(`${api.url}/stream`)).on('error', () => {}).destroy();
-  await expect.poll(requests).toMatchObject([{ outcome: 'aborted', status: 200, secrets: ['acme'] }]);
+  await expect.poll(() => requests()).toMatchObject([{ outcome: 'aborted', status: 200, secrets: ['acme'] }]);
 });
 
 test('every admin change is recorded with who made it', async () => {

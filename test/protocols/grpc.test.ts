@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { constants } from 'node:http2';
 import { gzipSync } from 'node:zlib';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MessageFrames } from '../../src/proxy/reply/grpc.ts';
 import { collect, http2Api, http2Client } from '../support/http2-peers.ts';
@@ -123,7 +123,7 @@ test('a refusal comes as a gRPC status with the reason', async () => {
   expect(headers['grpc-message']).toMatch(/^foreign_credential: The request carries/);
 });
 
-test('the ends of messages are found wherever the chunks are cut', () => {
+test('the ends of messages are found wherever the chunks are cut', async () => {
   const property = fc.property(
     fc.array(fc.uint8Array({ maxLength: 20 })),
     fc.integer({ min: 1, max: 30 }),
@@ -139,5 +139,5 @@ test('the ends of messages are found wherever the chunks are cut', () => {
       }
     },
   );
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });

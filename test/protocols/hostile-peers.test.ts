@@ -45,7 +45,7 @@ test('an HTTP/2 session that an agent has broken gives back what it held', async
   socket.resume().write(Buffer.concat([PREFACE, frame(4, 0, 0), getFrame(api)]));
   await expect.poll(() => api.requests).toHaveLength(1);
   socket.end(frame(0, 0, 0, Buffer.from('x')));
-  await expect.poll(standin.requests).toMatchObject([{ outcome: 'aborted' }]);
+  await expect.poll(() => standin.requests()).toMatchObject([{ outcome: 'aborted' }]);
 });
 
 test('an HTTP/2 connection that is reset gives back what it held', async () => {
@@ -72,7 +72,7 @@ test('an HTTP/2 agent that only stops reading is not taken for broken', async ()
   socket.pause().write(Buffer.concat([PREFACE, ...wide, getFrame(api)]));
   await sleep(2000);
   socket.resume();
-  await expect.poll(standin.requests).toMatchObject([{ outcome: 'forwarded' }]);
+  await expect.poll(() => standin.requests()).toMatchObject([{ outcome: 'forwarded' }]);
 });
 
 test('an idle HTTP/2 connection is closed in time', async () => {

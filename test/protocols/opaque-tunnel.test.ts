@@ -26,7 +26,7 @@ test("the agent sees the API's own certificate, gets no secret put in, and the t
     { method: 'CONNECT', port: api.port, rule: 'pinned', outcome: 'in_flight' },
   ]);
   tunnel.socket.end();
-  await expect.poll(standin.requests).toMatchObject([{ outcome: 'tunneled', status: 200, secrets: [] }]);
+  await expect.poll(() => standin.requests()).toMatchObject([{ outcome: 'tunneled', status: 200, secrets: [] }]);
 });
 
 test('any bytes pass, the server may speak first, and each direction closes by itself', async () => {

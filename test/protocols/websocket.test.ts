@@ -59,7 +59,7 @@ test('the handshake is swapped, messages go both ways, and the close is relayed 
   expect(await closed).toEqual([4000, 'bye']);
   expect(api.handshakes).toMatchObject([{ authorization: `Bearer ${key}` }]);
   await expect
-    .poll(standin.requests)
+    .poll(() => standin.requests())
     .toMatchObject([{ path: '/live', status: 101, outcome: 'forwarded', secrets: ['acme'] }]);
 });
 

@@ -130,12 +130,10 @@ test('a client that leaves ends the request upstream', async () => {
 test('a request to upgrade that the API declines gets its ordinary reply', async () => {
   const { api, bot } = await scene();
   const headers = { Connection: 'Upgrade, HTTP2-Settings', Upgrade: 'h2c', 'HTTP2-Settings': '' };
-  let tunnel = await bot.tunnel(api.host);
   for (const body of ['one', 'two']) {
+    const tunnel = await bot.tunnel(api.host);
     const reply = await tunnel.request('/', { method: 'POST', headers, body });
-    expect(reply.text).toBe('ok');
-    // From Node 24 on the connection ends here, and the reply must say so.
-    if (reply.headers.connection === 'close') tunnel = await bot.tunnel(api.host);
+    expect(reply).toMatchObject({ text: 'ok', headers: { connection: 'close' } });
   }
   expect(api.requests.map(({ body }) => body)).toEqual(['one', 'two']);
 });

@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ToolFilter } from '../../src/proxy/reply/tool-filter.ts';
 import { post, readUntil } from '../support/agent.ts';
@@ -160,13 +160,13 @@ test('a list on a standing event stream is filtered as it comes, and scrubbed', 
     .toBe(`: open\ndata: ${SHOWN}\n\ndata: ${'*'.repeat(key.length)}\n\n`);
 });
 
-test('where an event stream is cut into chunks makes no difference, and its memory is given back', () => {
+test('where an event stream is cut into chunks makes no difference, and its memory is given back', async () => {
   const events = (list, end) =>
     [': hi', '', 'id: 1', `data: ${list.slice(0, 27)}`, `data: ${list.slice(27)}`, '', 'data:x', 'data', '', ''].join(
       end,
     );
   const cuts = fc.array(fc.integer({ min: 1, max: 30 }), { minLength: 1 });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom('\n', '\r\n', '\r'), cuts, (end, sizes) => {
       let held = 0;
       const limits = { bufferedBodyBytes: 10_000_000 };

@@ -48,7 +48,7 @@ test('a request that is pipelined during a stop is refused, and does not reach t
   const stopped = server.stop();
   await readUntil(idle);
   socket.write(`POST /late HTTP/1.1\r\nHost: ${api.host}\r\nContent-Length: 0\r\n\r\n`);
-  await expect.poll(requests).toContainEqual(expect.objectContaining({ path: '/late', code: 'limit_reached' }));
+  await expect.poll(() => requests()).toContainEqual(expect.objectContaining({ path: '/late', code: 'limit_reached' }));
   streams[0].end('last\n');
   expect(await readUntil(socket)).toContain('last');
   await stopped;

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Matcher } from '../../src/redact/matcher.ts';
 import { Plaintext, toBytes } from '../../src/redact/plaintext.ts';
@@ -66,8 +66,8 @@ const ENCODINGS = {
 
 test.each(Object.keys(ENCODINGS))(
   'a secret %s becomes asterisks and nothing else changes, however it is cut',
-  (name) => {
-    fc.assert(
+  async (name) => {
+    await fc.assert(
       fc.property(secrets, coins, cuts, stringOf('xyz ,"\n', 0, 40), (secret, tosses, sizes, around) => {
         const echo = ENCODINGS[name](secret, tosses);
         const text = `${around}"${echo}"${around}`;
@@ -84,28 +84,31 @@ test.each(Object.keys(ENCODINGS))(
 
 const NOISE = ['word', ' ', '"', '\\n', '\\u2019', '\\u003c', '%20', '%2F', '\\/', 'x'.repeat(30), ' '.repeat(150)];
 
-test.each(Object.keys(ENCODINGS))('a secret %s is found anywhere in a long text that has other escapes', (name) => {
-  const noise = fc.array(fc.constantFrom(...NOISE), { maxLength: 60, size: 'max' }).map((words) => words.join(''));
-  const oneEscape = fc.nat(299).map((at) => Array.from({ length: 300 }, (_, index) => index === at));
-  const anyLength = fc.oneof(oneLineSecrets, stringOf(TOKEN, 200, 300), line([...TOKEN, ...'!@<é€']));
-  fc.assert(
-    fc.property(anyLength, fc.oneof(coins, oneEscape), noise, noise, (secret, tosses, before, after) => {
-      const echo = ENCODINGS[name](secret, tosses);
-      const output = scrub(secret, `${before} ${echo} ${after}`, [1e6]);
-      expect(output).toBe(`${before} ${'*'.repeat(Buffer.byteLength(echo))} ${after}`);
-    }),
-    SEEDED,
-  );
-});
+test.each(Object.keys(ENCODINGS))(
+  'a secret %s is found anywhere in a long text that has other escapes',
+  async (name) => {
+    const noise = fc.array(fc.constantFrom(...NOISE), { maxLength: 60, size: 'max' }).map((words) => words.join(''));
+    const oneEscape = fc.nat(299).map((at) => Array.from({ length: 300 }, (_, index) => index === at));
+    const anyLength = fc.oneof(oneLineSecrets, stringOf(TOKEN, 200, 300), line([...TOKEN, ...'!@<é€']));
+    await fc.assert(
+      fc.property(anyLength, fc.oneof(coins, oneEscape), noise, noise, (secret, tosses, before, after) => {
+        const echo = ENCODINGS[name](secret, tosses);
+        const output = scrub(secret, `${before} ${echo} ${after}`, [1e6]);
+        expect(output).toBe(`${before} ${'*'.repeat(Buffer.byteLength(echo))} ${after}`);
+      }),
+      SEEDED,
+    );
+  },
+);
 
 test.each([
   ['base64', 'base64', (text) => text],
   ['base64url', 'base64url', (text) => text],
   ['base64 inside a URL', 'base64', percent],
   ['base64 inside JSON', 'base64', json],
-])('in %s, at any offset, exactly the characters that hold bits of the secret go', (_, alphabet, wrap) => {
+])('in %s, at any offset, exactly the characters that hold bits of the secret go', async (_, alphabet, wrap) => {
   const filler = stringOf('xyz:', 0, 7);
-  fc.assert(
+  await fc.assert(
     fc.property(secrets, filler, filler, coins, cuts, (secret, before, after, tosses, sizes) => {
       const encoded = Buffer.from(before + secret + after).toString(alphabet);
       const from = Math.floor((before.length * 8) / 6);
@@ -142,8 +145,8 @@ test.each([
   ['\\\\n'],
   ['\\n', (text) => text.replace('/', '\\/').replace('+', '\\u002B')],
   ['%0D%0A', encodeURIComponent],
-])('base64 that is wrapped with the escape %s loses the secret and no more, however it is cut', (...spelling) => {
-  fc.assert(
+])('base64 that is wrapped with the escape %s loses the secret and no more, however it is cut', async (...spelling) => {
+  await fc.assert(
     fc.property(wrapped(...spelling), cuts, ({ secret, text, start, end }, sizes) => {
       expect(scrub(secret, text, [1e6])).toBe(blanked(text, start, end));
       expect(scrub(secret, text, sizes)).toBe(blanked(text, start, end));
@@ -152,19 +155,22 @@ test.each([
   );
 });
 
-test.each(['\n', '\r\n'])('in base64 that is wrapped with %j, all of a secret goes that has not left', (lineBreak) => {
-  fc.assert(
-    fc.property(wrapped(lineBreak), fc.nat(), ({ secret, text, start, end }, place) => {
-      expect(scrub(secret, text, [1e6])).toBe(blanked(text, start, end));
-      const cut = 1 + (place % text.length);
-      const left = text.slice(0, cut).search(/[^\r\n]*$/);
-      const output = scrub(secret, text, [cut, 1e6]);
-      expect(output.slice(left)).toBe(blanked(text, start, end).slice(left));
-      if (cut >= end || left <= start) expect(output).toBe(blanked(text, start, end));
-    }),
-    SEEDED,
-  );
-});
+test.each(['\n', '\r\n'])(
+  'in base64 that is wrapped with %j, all of a secret goes that has not left',
+  async (lineBreak) => {
+    await fc.assert(
+      fc.property(wrapped(lineBreak), fc.nat(), ({ secret, text, start, end }, place) => {
+        expect(scrub(secret, text, [1e6])).toBe(blanked(text, start, end));
+        const cut = 1 + (place % text.length);
+        const left = text.slice(0, cut).search(/[^\r\n]*$/);
+        const output = scrub(secret, text, [cut, 1e6]);
+        expect(output.slice(left)).toBe(blanked(text, start, end).slice(left));
+        if (cut >= end || left <= start) expect(output).toBe(blanked(text, start, end));
+      }),
+      SEEDED,
+    );
+  },
+);
 
 test('a full line of base64 is not delayed, and shows nothing of whether a secret starts in it', () => {
   const secret = TOKEN.slice(0, 40);
@@ -185,8 +191,8 @@ test('a long message is scrubbed whole, also where wrapped base64 lies across tw
   expect(String(output)).toBe(blanked(text, text.length - 53, text.length));
 });
 
-test('bytes that hold no secret pass unchanged', () => {
-  fc.assert(
+test('bytes that hold no secret pass unchanged', async () => {
+  await fc.assert(
     fc.property(secrets, stringOf([...ODD, '\n', '\0'], 0, 300), cuts, (secret, text, sizes) => {
       expect(scrub(secret, text, sizes)).toBe(toBytes(text));
     }),
@@ -194,8 +200,8 @@ test('bytes that hold no secret pass unchanged', () => {
   );
 });
 
-test('a finished line is never held back, even when it ends in the start of the secret', () => {
-  fc.assert(
+test('a finished line is never held back, even when it ends in the start of the secret', async () => {
+  await fc.assert(
     fc.property(secrets, fc.nat(80), (secret, length) => {
       const chunk = Buffer.from(`data: ${secret.slice(0, length)}\n`);
       expect(scrubberFor(secret).push(chunk)).toHaveLength(chunk.length);
@@ -204,9 +210,9 @@ test('a finished line is never held back, even when it ends in the start of the 
   );
 });
 
-test('a right guess at the start of a secret is held no differently from a wrong one', () => {
+test('a right guess at the start of a secret is held no differently from a wrong one', async () => {
   const token = stringOf(TOKEN, 40, 40);
-  fc.assert(
+  await fc.assert(
     fc.property(token, token, fc.nat(39), (secret, other, length) => {
       const guess = Buffer.from(`you sent ${secret.slice(0, length)}`);
       expect(scrubberFor(secret).push(guess)).toEqual(scrubberFor(other).push(guess));

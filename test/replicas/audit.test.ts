@@ -15,7 +15,7 @@ async function streaming(kind) {
   await one.connect(api);
   await caughtUp(two, one);
   (await (await two.agent()).open(`${api.url}/stream`, withPlaceholder)).on('error', () => {}).resume();
-  await expect.poll(one.requests).toMatchObject([{ outcome: 'in_flight' }]);
+  await expect.poll(() => one.requests()).toMatchObject([{ outcome: 'in_flight' }]);
   return { ...all, one, two, api, streams };
 }
 
@@ -27,7 +27,7 @@ test("one replica's restart leaves another's requests under way, and counts them
   await again.admin('audit.prune', { before: new Date().toISOString(), dryRun: false });
   expect(await findings(again.env)).toEqual([]);
   streams[0].end();
-  await expect.poll(again.requests).toMatchObject([{ outcome: 'forwarded' }]);
+  await expect.poll(() => again.requests()).toMatchObject([{ outcome: 'forwarded' }]);
   expect(await findings(again.env)).toEqual([]);
 });
 

@@ -4,6 +4,7 @@ import net from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import tls from 'node:tls';
 import { onTestFinished } from 'vitest';
+import { asUnused } from '../../src/proxy/upstream/unused-socket.ts';
 import { basic } from './fixtures.ts';
 
 /** Everything that arrives on a socket until `until` matches it or the socket closes. */
@@ -56,7 +57,7 @@ export class TestAgent {
     const servername = net.isIP(host) ? undefined : host;
     const socket = tls.connect({ socket: await this.connect(target), host, servername, ca: this.ca, ...options });
     await once(socket, 'secureConnect');
-    return socket.on('error', () => {});
+    return asUnused(socket).on('error', () => {});
   }
 
   /** One kept-alive tunnel. It is never reopened, so a test that uses it twice really uses it twice. */

@@ -35,7 +35,7 @@ describe.skipIf(!process.env.CI && !existsSync(VAULT))('with a real Vault', () =
     expect(await sent()).toBe(key);
     const next = newKey();
     await call('secret/data/team/acme', { data: { key: next } });
-    await expect.poll(sent).toBe(next);
+    await expect.poll(() => sent()).toBe(next);
     await call('sys/seal');
     await expect.poll(failure).toMatchObject({ retriable: true, problem: expect.stringContaining('sealed') });
     expect([token, key, next].flatMap(tracesOf)).toEqual([]);

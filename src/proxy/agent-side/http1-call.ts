@@ -1,4 +1,4 @@
-import { IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
+import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import { PassThrough, type Readable } from 'node:stream';
 import type { Refusal } from '../../errors.ts';
@@ -12,10 +12,6 @@ import { readWaiting } from './read-waiting.ts';
 
 const EMPTY: Buffer = Buffer.alloc(0);
 const SHORT_BODY_BYTES = 4096;
-
-/** It has only `rawHeaders`. `node:http` would build `headers` for every request, just to look for Expect. */
-export class RawRequest extends IncomingMessage {}
-Object.defineProperty(RawRequest.prototype, 'headers', { value: Object.freeze({}) });
 
 /** A call that came by HTTP/1.1. */
 export class Http1Call implements Call {

@@ -13,7 +13,7 @@ import type { Pipeline } from '../pipeline.ts';
 import { AUDIT_UNAVAILABLE, CONNECTION_ENDING, malformed, renderRefusal } from '../refusals.ts';
 import type { CertificateDesk } from './certificate-desk.ts';
 import { type Connection, Connections } from './connections.ts';
-import { Http1Call, RawRequest } from './http1-call.ts';
+import { Http1Call } from './http1-call.ts';
 import { serveHttp2 } from './http2-call.ts';
 import { intercept } from './intercept.ts';
 import { rawFields, rawHead } from './raw-reply.ts';
@@ -50,7 +50,6 @@ export class Listener {
     this.#certificates = certificates;
     this.connections = new Connections(limits);
     const options = {
-      IncomingMessage: RawRequest,
       maxHeaderSize: limits.headerBytes,
       headersTimeout: limits.headerSeconds * 1000,
       connectionsCheckingInterval: 1000,
@@ -65,6 +64,7 @@ export class Listener {
     this.server = createServer(options);
     // Otherwise headers beyond a count are dropped without a word.
     this.server.maxHeadersCount = 0;
+    const handle = this.#handle.bind(this);
     const takeOver =
       (next: (request: IncomingMessage, connection: Connection) => void) =>
       (request: IncomingMessage, socket: Duplex, head: Buffer): void => {
@@ -77,7 +77,10 @@ export class Listener {
       };
     this.server
       .prependListener('connection', (socket) => this.connections.accept(socket))
-      .on('request', (request, response) => this.#handle(request, response))
+      .on('request', handle)
+      // Or `node:http` would answer an Expect header itself, before the call has been judged.
+      .on('checkContinue', handle)
+      .on('checkExpectation', handle)
       .on('connect', takeOver(this.#connect))
       .on('upgrade', takeOver(this.#upgrade))
       .on('clientError', (error, socket) => this.#unparsable(error, this.connections.of(socket)));
@@ -120,8 +123,8 @@ export class Listener {
   }
 
   /**
-   * Leaves it to `node:http` to decline an upgrade that has a body, which Node 26 would not let us read again. Node 20
-   * never asks. The rest of that read is dropped, so the connection ends: a later reply could be taken for a lost one's.
+   * Leaves it to `node:http` to decline an upgrade that has a body, which it would not let us read again. The rest of
+   * that read is dropped, so the connection ends: a later reply could be taken for a lost one's.
    */
   #declineAndClose(request: IncomingMessage): false {
     this.connections.of(request.socket).closing = true;

@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 
-/** All that a stream holds now. From Node 26 on, one `read` gives only the first piece. */
+/** All that a stream holds now. One `read` gives only the first piece. */
 export function readWaiting(stream: Readable): Buffer {
   const pieces: Buffer[] = [];
   for (let piece = stream.read(); piece !== null; piece = stream.read()) pieces.push(piece);

@@ -13,6 +13,7 @@ import {
 } from '../../policy/hosts.ts';
 import { percentDecode } from '../../redact/escapes.ts';
 import { Plaintext, toText } from '../../redact/plaintext.ts';
+import { asUnused } from './unused-socket.ts';
 
 /** A proxy that this network's traffic must go through. */
 export class CompanyProxy {
@@ -73,7 +74,7 @@ export class CompanyProxy {
       method: 'CONNECT',
       path,
       headers: ['Host', path, ...this.headers] as never,
-      createConnection: () => socket,
+      createConnection: () => asUnused(socket),
       signal,
     });
     const [{ statusCode = 0 }, , head] = (await once(call.end(), 'connect')) as [IncomingMessage, Socket, Buffer];

@@ -9,6 +9,8 @@ import { KEEP_ALIVE_MS, type Outbound, type Receiver, upstreamBroke } from './li
 /** The client alone. The package's index also loads fetch, caches and mocks, which would run beside the keys. */
 const UndiciClient: typeof Client = createRequire(import.meta.url)('undici/lib/dispatcher/client.js');
 
+type Controller = Dispatcher.DispatchController;
+
 /** Never dialed. */
 const ORIGIN = new URL('http://upstream');
 
@@ -34,10 +36,8 @@ export class Http1Link implements Dispatcher.DispatchHandler, SocketWatcher {
   #receiver: Receiver | undefined;
   #method = '';
   #unsent: (() => void) | undefined;
-  /** Of the final reply. Zero while it is awaited. */
-  #status = 0;
-  #abort: ((error?: Error) => void) | undefined;
-  #resume: (() => void) | undefined;
+  #isAwaitingReply = true;
+  #controller: Controller | undefined;
 
   constructor(socket: Socket, key: string, maxHeaderSize: number, owner: LinkOwner) {
     this.socket = socket;
@@ -52,6 +52,8 @@ export class Http1Link implements Dispatcher.DispatchHandler, SocketWatcher {
       keepAliveTimeout: KEEP_ALIVE_MS,
       // It is never given a second request. Told so, it would report being busy and free again after each.
       pipelining: 2,
+      // Or a variable could swap in an experimental parser.
+      useMilo: false,
       connect: (_, callback) =>
         queueMicrotask(() => {
           if (handedOver) return callback(new Error('the connection has closed'), null);
@@ -66,7 +68,7 @@ export class Http1Link implements Dispatcher.DispatchHandler, SocketWatcher {
     this.#receiver = receiver;
     this.#method = method;
     this.#unsent = unsent;
-    this.#status = 0;
+    this.#isAwaitingReply = true;
     const request = {
       method,
       path: target,
@@ -81,59 +83,57 @@ export class Http1Link implements Dispatcher.DispatchHandler, SocketWatcher {
   }
 
   resume(): void {
-    this.#resume?.();
+    this.#controller?.resume();
   }
 
   abort(): void {
-    this.#abort?.();
+    this.#controller?.abort(new Error('the call has ended'));
   }
 
-  onConnect(abort: (error?: Error) => void): void {
-    this.#abort = abort;
+  onRequestStart(controller: Controller): void {
+    this.#controller = controller;
     this.#unsent = undefined;
     this.#receiver?.onFlow(this, true);
   }
 
-  onHeaders(status: number, headers: Buffer[], resume: () => void, statusText: string): boolean {
-    this.#resume = resume;
-    if (status >= 200) this.#status = status;
-    if (status <= 101) this.#abort?.(new Error(`its status is ${status}`));
-    else if (status < 200) this.#receiver?.onInterim(status, toStrings(headers));
-    else this.#receiver?.onHead(status, statusText === 'OK' ? statusText : toBytes(statusText), toStrings(headers));
-    return true;
+  /** The parsed headers have lost their order and letter case, so the raw ones are passed on. */
+  onResponseStart(controller: Controller, status: number, _parsed: unknown, statusText = ''): void {
+    if (status <= 101) return controller.abort(new Error(`its status is ${status}`));
+    const headers = toStrings(controller.rawHeaders as Buffer[]);
+    if (status < 200) return this.#receiver?.onInterim(status, headers);
+    this.#isAwaitingReply = false;
+    this.#receiver?.onHead(status, statusText === 'OK' ? statusText : toBytes(statusText), headers);
   }
 
-  onUpgrade(status: number, headers: Buffer[] | string[] | null): void {
+  onRequestUpgrade({ rawHeaders }: Controller, status: number): void {
     const receiver = this.#receiver;
     this.#release();
-    receiver?.onSwitch(status, toStrings(headers as Buffer[]), this.socket, this.#wire.detach());
+    receiver?.onSwitch(status, toStrings(rawHeaders as Buffer[]), this.socket, this.#wire.detach());
   }
 
-  onData(chunk: Buffer): boolean {
-    return chunk.length === 0 || (this.#receiver?.onData(chunk) ?? false);
+  onResponseData(controller: Controller, chunk: Buffer): void {
+    if (chunk.length > 0 && !this.#receiver?.onData(chunk)) controller.pause();
   }
 
-  onComplete(trailers: string[] | null): void {
+  onResponseEnd(controller: Controller): void {
     // undici takes a reset for the end of a body that has no length.
-    if (this.#wire.errored) return this.onError(this.#wire.errored);
-    this.#receiver?.onEnd(toStrings((trailers ?? []) as unknown as Buffer[]));
+    if (this.#wire.errored) return this.onResponseError(controller, this.#wire.errored);
+    this.#receiver?.onEnd(toStrings(controller.rawTrailers as Buffer[]));
     this.#release();
     this.#owner.onIdle(this);
   }
 
-  onError(error: Error): void {
+  onResponseError(_controller: Controller, error: Error): void {
     const receiver = this.#receiver;
     const unsent = this.socket.destroyed || this.#wire.destroyed ? this.#unsent : undefined;
     this.#release();
     this.socket.destroy();
     if (unsent) unsent();
-    // These have no body, whatever length they give, and undici misses it.
-    else if (this.#status === 204 || this.#status === 304) receiver?.onEnd([]);
     else receiver?.onFail(upstreamBroke(this.#method, `${codeOf(error) ?? error.name}: ${messageOf(error)}`));
   }
 
   #release(): void {
-    this.#receiver = this.#unsent = this.#abort = this.#resume = undefined;
+    this.#receiver = this.#unsent = this.#controller = undefined;
   }
 
   onSocketClosed(): void {
@@ -142,7 +142,7 @@ export class Http1Link implements Dispatcher.DispatchHandler, SocketWatcher {
 
   /** Some servers send `100 Continue` unasked, and undici fails the request for it. So it is taken out. */
   beforeReading(): void {
-    const chunk = this.#status === 0 && this.#wire.read();
+    const chunk = this.#isAwaitingReply && this.#wire.read();
     if (!chunk) return;
     const hints: Buffer[] = [];
     let from = 0;

@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { LineWriter } from '../../../src/audit/line-writer.ts';
 import { LineReader } from '../../../src/audit/lines.ts';

@@ -1,11 +1,11 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 1000);
 const seed = Number(process.env.FUZZ_SEED ?? 1);
 
 /** Checks a property on `FUZZ_RUNS` inputs, or on a share of that for a slow one. */
 export const holds = (arbitraries, check, share = 1) =>
-  fc.assert(fc.asyncProperty(...arbitraries, check), { seed, numRuns: Math.ceil(RUNS * share) });
+  fc.assert(fc.property(...arbitraries, check), { seed, numRuns: Math.ceil(RUNS * share) });
 
 /** Texts made of the pieces that a reader treats specially. Random characters would never get past its first line. */
 export const soup = (pieces, maxLength = 12) =>

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { withoutTools } from '../../../src/policy/tool-list.ts';
 import { DEFAULT_LIMITS } from '../../../src/proxy/limits.ts';
