@@ -1,5 +1,6 @@
-import { codeOf } from '../errors.ts';
 import { openSqliteFile } from './sqlite-file.ts';
+
+const SQLITE_BUSY = 5;
 
 export interface Lock {
   release(): void;
@@ -9,7 +10,8 @@ export interface Lock {
  * One process at a time owns a home. The lock is SQLite's, on an empty file: the kernel drops it when the process
  * dies, so `kill -9` leaves nothing stale.
  */
-export const tryLock = (file: string): Lock | undefined => attempt(file, 'PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
+export const tryLock = (file: string): Lock | undefined =>
+  attempt(file, 'PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
 
 /** Any number of processes can hold this at once, and while one does, `tryLock` fails. */
 export const tryShare = (file: string): Lock | undefined => attempt(file, 'BEGIN; SELECT count(*) FROM sqlite_master');
@@ -20,7 +22,7 @@ function attempt(file: string, statements: string): Lock | undefined {
     connection.exec(statements);
   } catch (error) {
     connection.close();
-    if (codeOf(error) === 'SQLITE_BUSY') return undefined;
+    if ((error as { errcode?: number }).errcode === SQLITE_BUSY) return undefined;
     throw error;
   }
   return {

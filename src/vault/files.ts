@@ -54,7 +54,7 @@ export async function withVaultAt<Result>(
 
 /** Puts a fault of SQLite's in the operator's terms, and gives any other back. */
 export function asUnreadable(error: unknown, place: Place): unknown {
-  if (!codeOf(error)?.startsWith('SQLITE_')) return error;
+  if (codeOf(error) !== 'ERR_SQLITE_ERROR') return error;
   const message = `${nameOf(place)} cannot be used: ${messageOf(error)}`;
   return invalid('vault_unreadable', message, 'Check the disk, or restore the file from a copy.');
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import Database from 'libsql';
+import { DatabaseSync } from 'node:sqlite';
 import { onTestFinished, vi } from 'vitest';
 import { SqlAuditStore } from '../../src/audit/store.ts';
 import { Core } from '../../src/core.ts';
@@ -45,7 +45,7 @@ export async function record(given, write) {
 
 export function edit(env, statements) {
   if (CLUSTER) return void psql(onEngine(env).STANDIN_DATABASE_URL, statements);
-  const db = new Database(join(env.STANDIN_HOME, 'audit.db'));
+  const db = new DatabaseSync(join(env.STANDIN_HOME, 'audit.db'));
   db.exec(statements);
   db.close();
 }

@@ -1,11 +1,12 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { findHome } from '../../src/home.ts';
 import { openVaultAt, vaultPlace } from '../../src/vault/files.ts';
 import { withPlaceholder } from '../support/agent.ts';
-import { run, standin } from '../support/cli.ts';
+import { standin } from '../support/cli.ts';
 import { onEngine } from '../support/engine.ts';
 import { newMasterKey } from '../support/fixtures.ts';
 import { applyPolicy, keyIn, scene } from '../support/scene.ts';
@@ -88,10 +89,10 @@ test('an edit under a running server does not move the key', async () => {
   expect((await bot.request(`https://evil.test:${api.port}`, withPlaceholder)).refusal).toBe('credential_not_found');
 });
 
-/** In a process of its own: the driver leaves its write-ahead files behind until the process ends. */
-const newer = (file) => async (home) => {
-  const script = "new (require('libsql'))(process.argv[1]).exec('update schema_versions set version = 999')";
-  expect(await run(process.execPath, ['-e', script, join(home, file)])).toMatchObject({ code: 0 });
+const newer = (file) => (home) => {
+  const db = new DatabaseSync(join(home, file));
+  db.exec('update schema_versions set version = 999');
+  db.close();
 };
 
 test.each([

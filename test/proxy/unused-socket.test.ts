@@ -7,9 +7,9 @@ import { listen } from '../support/mock-api.ts';
 
 test('a new connection carries a request even if its peer has just written to it', async () => {
   const { server, port } = await listen(net.createServer());
-  const socket = net.connect(port, '127.0.0.1').on('error', () => {});
+  const socket = net.connect(port, '127.0.0.1');
   const [[peer]] = await Promise.all([once(server, 'connection'), once(socket, 'connect')]);
   peer.write('HTTP/1.1 204 No Content\r\n\r\n');
-  const [reply] = await once(http.get({ createConnection: () => asUnused(socket) }), 'response');
-  expect(reply.statusCode).toBe(204);
+  const request = http.get({ createConnection: () => asUnused(socket) }).on('error', () => {});
+  expect(await once(request, 'response')).toMatchObject([{ statusCode: 204 }]);
 });
