@@ -52,7 +52,7 @@ test('servers that start at once on an empty database all serve the same vault a
     await (await replica.agent()).request(api.url, withPlaceholder);
   }
   expect(api.requests.map(keyIn)).toEqual([key, key, key]);
-  await expect.poll(replicas[0].requests).toHaveLength(3);
+  await expect.poll(() => replicas[0].requests()).toHaveLength(3);
   expect((await replicas[1].admin('audit.verify')).findings).toEqual([]);
 });
 
