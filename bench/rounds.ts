@@ -58,7 +58,7 @@ export async function runRounds(rig: Rig, load: Load, contenders: Contender[], o
 /** The proxies share a core: work that one put off must not run in the next one's turn. */
 async function untilQuiet(pids: number[]): Promise<void> {
   const used = () => pids.reduce((sum, pid) => sum + processSeconds(pid), 0);
-  for (const deadline = Date.now() + 5000; Date.now() < deadline; ) {
+  for (const deadline = Date.now() + 5000; Date.now() < deadline;) {
     const before = used();
     await sleep(50);
     if (used() === before) return;

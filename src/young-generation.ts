@@ -2,8 +2,8 @@ import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 
 /**
- * Of one half. It is Node 20's own limit. Node 24 allows four times that, and is no faster for it. There a burst within
- * one turn of the event loop can still take it past this.
+ * Of one half. Node allows four times that, and is no faster for it. A burst within one turn of the event loop can
+ * still take it past this.
  */
 const MOST_BYTES = 16 * 1024 * 1024;
 /** A collection takes about half a millisecond, so at this pace they cost 2% of a core. */

@@ -51,7 +51,7 @@ export class Journal {
     let failure: Error | undefined;
     try {
       this.#current.used = true;
-      for (let done = 0; done < bytes.length; ) done += writeSync(this.#current.descriptor, bytes, done);
+      for (let done = 0; done < bytes.length;) done += writeSync(this.#current.descriptor, bytes, done);
     } catch (error) {
       failure = error as Error;
     }

@@ -82,7 +82,7 @@ async function lastMark(
 ): Promise<Mark> {
   if (goes(tip)) return tip;
   let found = base;
-  for (let low = base.number, high = tip.number; low < high; ) {
+  for (let low = base.number, high = tip.number; low < high;) {
     // The oldest link comes first, since most often nothing is due.
     const middle = found === base ? low : Math.floor((low + high) / 2);
     const [row] = await trail.linksOf(name, middle, high, 1);

@@ -18,7 +18,7 @@ export const formDecode = (text: ByteString): ByteString =>
 /** `wanted` is in lower case, and matches a name in any. */
 export function formFields(text: ByteString, wanted: ReadonlySet<string>): Field[] {
   const fields: Field[] = [];
-  for (let from = 0; from < text.length; ) {
+  for (let from = 0; from < text.length;) {
     const ampersand = text.indexOf('&', from);
     const end = ampersand < 0 ? text.length : ampersand;
     const equals = text.slice(from, end).indexOf('=');

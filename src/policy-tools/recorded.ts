@@ -49,7 +49,7 @@ export async function visitRecorded(
   });
   const pace = pacer();
   // An id is never below its record's time in microseconds.
-  for (let after = Math.max(0, since * 1000 - 1); ; ) {
+  for (let after = Math.max(0, since * 1000 - 1); ;) {
     const page = await audit.list({ agent, since, after, limit: PAGE });
     for (const record of page) {
       if (record.time > now) return covered(now);

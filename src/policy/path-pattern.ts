@@ -73,7 +73,7 @@ export function wildcardMatch(
   let at = 0;
   let lastStar = -1;
   let resumeAt = 0;
-  for (let index = 0; index < items.length; ) {
+  for (let index = 0; index < items.length;) {
     const wanted = pattern[at];
     if (wanted === star) {
       lastStar = at++;

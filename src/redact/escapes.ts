@@ -102,7 +102,7 @@ export function undoEscapes(source: ByteString, { sequence, decode }: Escaping):
   text += source.slice(from);
   const origin = (position: number): number => {
     let low = 0;
-    for (let high = ends.length; low < high; ) {
+    for (let high = ends.length; low < high;) {
       const middle = (low + high) >>> 1;
       if ((ends[middle] as number) <= position) low = middle + 1;
       else high = middle;

@@ -80,7 +80,7 @@ export class Matcher {
   #searchAround(text: ByteString, escaping: Escaping, layersLeft: number, matches: Match[]): void {
     // An inner layer of escapes can make the stretch between two outer ones several times longer than the value.
     const margin = Math.max(this.#longest, SHORTEST_LINE) * 3 + LONGEST_ESCAPE;
-    for (let at = this.#nextEscape(text, 0, escaping); at >= 0; ) {
+    for (let at = this.#nextEscape(text, 0, escaping); at >= 0;) {
       const from = Math.max(0, at - margin);
       let to = at;
       // The stretch takes in each escape whose own stretch would touch it.

@@ -42,7 +42,7 @@ test('every filter and range gives what reading all the records would, also afte
             !(wanted.secret && made.outcome === 'refused'),
         );
       const ids = [];
-      for (let before, more = true; more; ) {
+      for (let before, more = true; more;) {
         const page = await audit.list({ ...filter, since, until, before, limit: 40 });
         ids.push(...page.map(({ id }) => id));
         more = page.length === 40;

@@ -53,7 +53,7 @@ export function edit(env, statements) {
 /** Everything that a whole verification finds. */
 export async function findings(env) {
   const found = [];
-  for (let cursor; cursor !== null; ) {
+  for (let cursor; cursor !== null;) {
     const step = await operatorOf(env).admin('audit.verify', { cursor });
     found.push(...step.findings);
     cursor = step.next;

@@ -111,7 +111,7 @@ export class Ordeal {
 
   async records() {
     const records = [];
-    for (let next = {}; next; ) {
+    for (let next = {}; next;) {
       const page = await this.operator.admin('audit.export', next);
       records.push(...(page.lines.match(/.+/g) ?? []).map((line) => JSON.parse(line)));
       next = page.next;

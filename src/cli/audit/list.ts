@@ -14,7 +14,7 @@ const POLL_MS = 300;
 /** Newest first, over as many pages as `limit` takes. */
 export async function listRecords(filter: Filter, limit: number, { call }: Cli): Promise<AuditRecord[]> {
   const records: AuditRecord[] = [];
-  for (let more = true; more && records.length < limit; ) {
+  for (let more = true; more && records.length < limit;) {
     const page = await call('audit.list', {
       ...filter,
       before: records.at(-1)?.id ?? filter.before,
@@ -37,7 +37,7 @@ export async function tailRecords(filter: Filter, { output, call }: Cli): Promis
   for (;;) {
     const page = await call('audit.feed', { cursor });
     const ended = linesOf(page.lines).map((line): string => JSON.parse(line).id);
-    for (const ids = ended.filter((id) => !shown.has(id)); ids.length > 0; )
+    for (const ids = ended.filter((id) => !shown.has(id)); ids.length > 0;)
       (await call('audit.list', { ...filter, ids: ids.splice(0, PAGE), limit: PAGE })).records.reverse().forEach(show);
     if (page.cursor === cursor) await sleep(POLL_MS);
     cursor = page.cursor;

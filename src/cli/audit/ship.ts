@@ -14,7 +14,7 @@ export async function shipRecords(cursorFile: string | undefined, { call, output
   let cursor = cursorFile === undefined ? undefined : readCursor(cursorFile);
   const row = (line: string): string =>
     `${printable(output.json ? `{"ok":true,"data":${line},${metadata('audit ship')}}` : line)}\n`;
-  for (let reached = false; ; ) {
+  for (let reached = false; ;) {
     let page: OutputOf<'audit.feed'> | undefined;
     try {
       page = await call('audit.feed', { cursor });

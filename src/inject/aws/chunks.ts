@@ -42,7 +42,7 @@ export class ChunkSigner {
   /** Gives what can be sent now. */
   write(input: Buffer): Buffer[] | Refusal {
     const output: Buffer[] = [];
-    for (let at = 0; at < input.length; ) {
+    for (let at = 0; at < input.length;) {
       if (this.#reading === 'data') {
         const copied = input.copy(this.#data, this.#filled, at);
         at += copied;

@@ -50,7 +50,7 @@ export class MessageFrames {
   /** How many bytes of the chunk belong to finished messages, or `undefined` if a message in it is compressed. */
   finishedIn(chunk: Buffer): number | undefined {
     let finished = 0;
-    for (let at = 0; at < chunk.length; ) {
+    for (let at = 0; at < chunk.length;) {
       at = this.step(chunk, at);
       if (this.compressed) return undefined;
       if (this.between) finished = at;
@@ -73,7 +73,7 @@ export class MessageInflater extends Transform {
   }
 
   override _transform(chunk: Buffer, _: string, done: TransformCallback): void {
-    for (let at = 0; at < chunk.length; ) {
+    for (let at = 0; at < chunk.length;) {
       const part = chunk.subarray(at, this.#frames.step(chunk, at));
       at += part.length;
       if (!this.#frames.compressed) this.push(part);
