@@ -4,6 +4,8 @@ import { availableParallelism } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { holdYoungGeneration, sizeYoungGenerationByPace } from './young-generation.ts';
 
+const IDLE_MS = 5 * 60_000;
+
 /**
  * Start-up runs once, and is no sign of load. Optimising its code and enlarging the heap for it would leave an idle
  * server 20 MB larger.
@@ -21,6 +23,9 @@ export function tuneV8ForServing(): void {
   setFlagsFromString('--no-allocation-site-pretenuring');
   // A request passes through many small functions, most of them Node's. Inlining more of them saves 4% of its cost.
   setFlagsFromString('--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=3000');
+  // After 8 idle seconds V8 would shrink the heap, and discard the optimised code with it. Agents often pause longer
+  // than that, and the first seconds of each burst would run a third slower.
+  setFlagsFromString(`--memory-reducer-delay-ms=${IDLE_MS}`);
   // After an idle spell V8 leaves the heap so little room that the spent buffers of a large body fill it. It then
   // runs one full collection after another, and an upload goes at half the speed.
   setFlagsFromString('--heap-growing-percent=200');
