@@ -9,7 +9,6 @@ export const ironProxy: Contender = {
   name: 'iron-proxy',
   optional: true,
   credentialProxy: true,
-  lacks: ['http2'],
 
   version: () => run(findProgram('iron-proxy'), ['version']),
 

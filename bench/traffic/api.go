@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 )
@@ -97,8 +96,7 @@ func (a *api) serveHTTP1(conn net.Conn) {
 				a.sendEvents(conn)
 				return
 			}
-			gzip := request.URL.Path == gzipPath && strings.Contains(request.Header.Get("Accept-Encoding"), "gzip")
-			reply = a.reply(shape{received, replySize(request), gzip})
+			reply = a.reply(shape{received, replySize(request), wantsGzip(request)})
 		}
 		if reply.send(conn) != nil || request.Close {
 			return

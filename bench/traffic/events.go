@@ -71,12 +71,21 @@ func (c *eventClient) open() error {
 	return nil
 }
 
-// sendEvents sends one event a second, each stream at its own moment, until the reader leaves.
+// events gives one event a second, each stream at its own moment.
+func events(yield func(string) bool) {
+	time.Sleep(time.Duration(rand.Int63n(int64(time.Second))))
+	for yield(fmt.Sprintf(eventFormat, time.Now().UnixNano())) {
+		time.Sleep(time.Second)
+	}
+}
+
 func (a *api) sendEvents(conn net.Conn) {
-	_, err := fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n%s: %s\r\n\r\n", proofHeader, a.Proof)
-	for pause := time.Duration(rand.Int63n(int64(time.Second))); err == nil; pause = time.Second {
-		time.Sleep(pause)
-		event := fmt.Sprintf(eventFormat, time.Now().UnixNano())
-		_, err = fmt.Fprintf(conn, "%x\r\n%s\r\n", len(event), event)
+	if _, err := fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n%s: %s\r\n\r\n", proofHeader, a.Proof); err != nil {
+		return
+	}
+	for event := range events {
+		if _, err := fmt.Fprintf(conn, "%x\r\n%s\r\n", len(event), event); err != nil {
+			return
+		}
 	}
 }

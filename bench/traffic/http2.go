@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"net"
 	"net/http"
@@ -83,28 +84,55 @@ type handover struct {
 
 func (h handover) Accept() (net.Conn, error) { return <-h.conns, nil }
 
+// serveHTTP2 answers as serveHTTP1 does, since a proxy may choose HTTP/2 whatever its client speaks.
 func (a *api) serveHTTP2() {
-	var bodies sync.Map // size to message
+	var bodies sync.Map // shape to message
 	log.Fatal(http.Serve(a.http2, http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
-		if !a.authorizes(request) {
+		received, err := io.Copy(io.Discard, request.Body)
+		if err != nil || !a.authorizes(request) {
 			reply.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		size := replySize(request)
-		body, ok := bodies.Load(size)
-		if !ok {
-			body = newMessage("", size)
-			bodies.Store(size, body)
-		}
 		headers := reply.Header()
+		headers.Set(proofHeader, a.Proof)
+		if request.URL.Path == eventsPath {
+			sendHTTP2Events(reply)
+			return
+		}
+		wanted := shape{reply: replySize(request), gzip: wantsGzip(request)}
+		body, ok := bodies.Load(wanted)
+		if !ok {
+			body = newMessage("", wanted.reply)
+			if wanted.gzip {
+				body = message{gzipBody(wanted.reply)}
+			}
+			bodies.Store(wanted, body)
+		}
+		if wanted.gzip {
+			headers.Set("Content-Encoding", "gzip")
+			headers.Set(gzipHeader, strconv.Itoa(len(body.(message)[0])))
+		} else {
+			headers.Set("Content-Length", strconv.Itoa(wanted.reply))
+		}
 		headers.Set("Server", "mock-api")
 		headers.Set("Content-Type", "application/json")
-		headers.Set("Content-Length", strconv.Itoa(size))
 		headers.Set("Cache-Control", "no-store")
-		headers.Set(proofHeader, a.Proof)
-		headers.Set(receivedHeader, "0")
+		headers.Set(receivedHeader, strconv.FormatInt(received, 10))
 		headers.Set(protocolHeader, "h2")
 		// A reply cut short is for the client to notice.
 		_ = body.(message).send(reply)
 	})))
+}
+
+func sendHTTP2Events(reply http.ResponseWriter) {
+	reply.Header().Set("Content-Type", "text/event-stream")
+	control := http.NewResponseController(reply)
+	if control.Flush() != nil {
+		return
+	}
+	for event := range events {
+		if _, err := io.WriteString(reply, event); err != nil || control.Flush() != nil {
+			return
+		}
+	}
 }
