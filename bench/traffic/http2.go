@@ -87,8 +87,11 @@ func (h handover) Accept() (net.Conn, error) { return <-h.conns, nil }
 // serveHTTP2 answers as serveHTTP1 does, since a proxy may choose HTTP/2 whatever its client speaks.
 func (a *api) serveHTTP2() {
 	var bodies sync.Map // shape to message
+	drains := sync.Pool{New: func() any { return new(drain) }}
 	log.Fatal(http.Serve(a.http2, http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
-		received, err := io.Copy(io.Discard, request.Body)
+		buffer := drains.Get().(*drain)
+		received, err := buffer.count(request.Body)
+		drains.Put(buffer)
 		if err != nil || !a.authorizes(request) {
 			reply.WriteHeader(http.StatusUnauthorized)
 			return
@@ -117,7 +120,7 @@ func (a *api) serveHTTP2() {
 		headers.Set("Server", "mock-api")
 		headers.Set("Content-Type", "application/json")
 		headers.Set("Cache-Control", "no-store")
-		headers.Set(receivedHeader, strconv.FormatInt(received, 10))
+		headers.Set(receivedHeader, strconv.Itoa(received))
 		headers.Set(protocolHeader, "h2")
 		// A reply cut short is for the client to notice.
 		_ = body.(message).send(reply)
