@@ -3,7 +3,7 @@ FROM node:26-bookworm-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
-COPY tsconfig.json ./
+COPY tsconfig.json rolldown.config.ts ./
 COPY src src
 RUN npm run build && npm prune --omit=dev --ignore-scripts
 
@@ -13,8 +13,7 @@ COPY --from=build /app/package.json /app/package.json
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
 COPY policies /app/policies
-RUN chmod 755 /app/dist/standin.cjs \
- && ln -s /app/dist/standin.cjs /usr/local/bin/standin \
+RUN ln -s /app/dist/standin.cjs /usr/local/bin/standin \
  && install -d -o node -g node -m 700 /data
 ENV STANDIN_HOME=/data
 # By number, so that Kubernetes can check runAsNonRoot. It is the image's "node" user.

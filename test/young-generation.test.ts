@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { run } from './support/cli.ts';
 
-const MODULE = new URL('../dist/young-generation.js', import.meta.url);
+const MODULE = new URL('../src/young-generation.ts', import.meta.url);
 
 /** In a process whose clock moves only as told, so that the machine's speed plays no part. All that it makes survives. */
 async function youngMegabytesAt(megabytesPerSecond) {

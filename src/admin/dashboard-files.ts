@@ -1,9 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { codeOf, StandinError } from '../errors.ts';
+import { packageFile } from '../package-files.ts';
 import type { Reply } from './route.ts';
-
-const BUILT = new URL('../../dist/dashboard/', import.meta.url);
 
 const TYPES: Readonly<Record<string, string>> = {
   '.html': 'text/html; charset=utf-8',
@@ -34,7 +33,7 @@ export const PAGE_HEADERS = {
 async function send(path: string, caching: string): Promise<Reply | undefined> {
   const type = TYPES[extname(path)];
   const ifMissing = (error: unknown) => (codeOf(error) === 'ENOENT' ? undefined : Promise.reject(error));
-  const body = type && (await readFile(new URL(path, BUILT)).catch(ifMissing));
+  const body = type && (await readFile(packageFile(`dist/dashboard/${path}`)).catch(ifMissing));
   return body ? { status: 200, type, body, headers: { ...PAGE_HEADERS, 'Cache-Control': caching } } : undefined;
 }
 

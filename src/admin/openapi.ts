@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { policySchema } from '../policy/schema.ts';
 import { VERSION } from '../version.ts';
 import { policyOrTextSchema } from './operations/policies.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Core, Proposal } from '../core.ts';
 import { StandinError } from '../errors.ts';
 import type { Limits } from '../proxy/limits.ts';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Core } from '../core.ts';
 import { invalid, StandinError, toProblem } from '../errors.ts';
 import type { Operation, Serving } from './operation.ts';

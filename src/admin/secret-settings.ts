@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type OwnServices, serviceOf } from '../catalog/catalog.ts';
 import { foreignSchema } from '../catalog/schema.ts';
 import { checkFor } from '../credentials/check.ts';

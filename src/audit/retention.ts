@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { State } from '../vault/model.ts';
 import type { PruneLimits } from './prune.ts';
 

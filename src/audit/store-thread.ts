@@ -1,5 +1,6 @@
 import { Worker } from 'node:worker_threads';
 import { type Problem, StandinError } from '../errors.ts';
+import { programFile } from '../package-files.ts';
 import type { AuditStore, Opening } from './store.ts';
 
 export interface StoreCall {
@@ -10,9 +11,6 @@ export interface StoreCall {
 
 export type StoreAnswer = { readonly id: number } & ({ readonly value: unknown } | { readonly problem: Problem });
 
-/** Resolves to the built file from `src/` and from `dist/` alike. */
-const WORKER_FILE = new URL('../../dist/audit/store-worker.js', import.meta.url);
-
 /** The store on a thread of its own, so that neither inserts nor queries hold up a request. */
 export function storeOnThread(): AuditStore {
   const pending = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
@@ -22,7 +20,7 @@ export function storeOnThread(): AuditStore {
   let opened: Promise<void> | undefined;
 
   const start = (): Worker =>
-    new Worker(WORKER_FILE, { resourceLimits: { maxYoungGenerationSizeMb: 6 } })
+    new Worker(programFile('audit-thread'), { resourceLimits: { maxYoungGenerationSizeMb: 6 } })
       .on('message', (answer: StoreAnswer) => {
         const caller = pending.get(answer.id);
         pending.delete(answer.id);

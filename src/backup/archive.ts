@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid, messageOf, type StandinError } from '../errors.ts';
 import type { Plaintext } from '../redact/plaintext.ts';
 import { toText } from '../redact/plaintext.ts';

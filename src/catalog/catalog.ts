@@ -3,10 +3,11 @@ import { basename } from 'node:path';
 import { type Endpoint, type HostPattern, hostPattern, matchesName } from '../policy/hosts.ts';
 import { PathPattern } from '../policy/path-pattern.ts';
 import { type Service, serviceSchema } from './schema.ts';
+import sharedDomains from './shared-domains.json' with { type: 'json' };
 
 const readJson = (path: string): unknown => JSON.parse(readFileSync(new URL(path, import.meta.url), 'utf8'));
 
-/** The known services, one JSON file each. */
+/** The known services, one JSON file each. The build puts their folder beside this code. */
 export const SERVICES: ReadonlyMap<string, Service> = new Map(
   readdirSync(new URL('services', import.meta.url)).map((file) => {
     const id = basename(file, '.json');
@@ -15,7 +16,7 @@ export const SERVICES: ReadonlyMap<string, Service> = new Map(
 );
 
 /** Domains whose subdomains belong to different customers, beyond those on the Public Suffix List. */
-export const SHARED_DOMAINS = readJson('shared-domains.json') as readonly string[];
+export const SHARED_DOMAINS: readonly string[] = sharedDomains;
 
 export const TOKEN_PATTERNS: readonly string[] = [
   ...new Set([...SERVICES.values()].flatMap((service) => service.tokenPatterns)),

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { slotSchema } from '../inject/slots.ts';
 import { hostSchema, methodSchema, pathSchema } from '../policy/schema.ts';
 

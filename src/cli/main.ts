@@ -83,9 +83,9 @@ for (const register of [
 }
 nameCommands(program, []);
 
-try {
-  await program.parseAsync(args, { from: 'user' });
-} catch (error) {
+program.parseAsync(args, { from: 'user' }).catch(report);
+
+function report(error: unknown): void {
   if (!(error instanceof CommanderError)) process.exitCode = output.fail(toProblem(error));
   else if (error.exitCode === 0) output.result({ text: help.trimEnd() }, ({ text }) => text);
   else {

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
-import { z } from 'zod';
+import * as z from 'zod';
 import { headerPairs } from '../inject/request.ts';
 import { isLoopbackName, parseEndpoint } from '../policy/hosts.ts';
 import type { Dialer } from '../proxy/upstream/dialer.ts';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { Refusal } from '../errors.ts';
 import type { Signer } from '../inject/aws/key.ts';
 import type { Plaintext } from '../redact/plaintext.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Source } from '../vault/model.ts';
 import type { SourceKind } from './kind.ts';
 import { aws } from './kinds/aws.ts';

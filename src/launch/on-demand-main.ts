@@ -18,7 +18,12 @@ const anyPort = { host: '127.0.0.1', port: 0 };
 
 closeSideDoors({ crash: (err) => log.error({ err }, 'The proxy crashed.'), warning: (text) => log.warn(text) });
 
-try {
+serve().catch((error: unknown) => {
+  const problem = JSON.parse(redactor.stringify(toProblem(error)));
+  process.send?.({ problem }, undefined, undefined, () => process.exit(1));
+});
+
+async function serve(): Promise<void> {
   const server = await startServer({ home, env, redactor, log, proxy: anyPort, admin: anyPort });
   publishCard(home, { ...server.card, onDemand: true });
   const stop = async (lastLease?: Lock): Promise<void> => {
@@ -35,8 +40,4 @@ try {
   }, 100);
   process.once('SIGTERM', () => stop()).once('SIGINT', () => stop());
   process.send?.({}, undefined, undefined, () => {});
-} catch (error) {
-  process.send?.({ problem: JSON.parse(redactor.stringify(toProblem(error))) }, undefined, undefined, () =>
-    process.exit(1),
-  );
 }

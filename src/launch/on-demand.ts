@@ -2,13 +2,11 @@ import { spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { invalid, type Problem, StandinError } from '../errors.ts';
 import { expectsVault, findHome, type Home } from '../home.ts';
 import { claimHome, type ServerCard } from '../ownership.ts';
+import { programFile } from '../package-files.ts';
 import { type Lock, tryLock, tryShare } from '../store/lock.ts';
-
-const MAIN = fileURLToPath(new URL('on-demand-main.js', import.meta.url));
 
 /**
  * Every run shares the lock on this file. A proxy that was started on demand stops once it can take the lock for
@@ -67,7 +65,7 @@ function isFree(file: string): boolean {
 async function startProxy(home: Home, env: NodeJS.ProcessEnv): Promise<void> {
   const logFile = join(home.folder, 'on-demand.log');
   const log = openSync(logFile, 'w', 0o600);
-  const child = spawn(process.execPath, [MAIN], {
+  const child = spawn(process.execPath, [programFile('on-demand-server')], {
     env: { UV_THREADPOOL_SIZE: '32', ...env },
     stdio: ['ignore', log, log, 'ipc'],
     detached: true,

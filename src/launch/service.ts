@@ -1,9 +1,9 @@
 import { mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { invalid, messageOf } from '../errors.ts';
 import { findHome, makePrivateFolder, writeFileAtomically } from '../home.ts';
+import { programFile } from '../package-files.ts';
 import { shellQuote } from '../shell.ts';
 import { LAUNCHD_LABEL, launchdPlist, type Service, systemdUnit } from './service-units.ts';
 
@@ -13,8 +13,6 @@ export interface Unit {
   /** What starts it, now and at each login. */
   readonly start: string;
 }
-
-const STANDIN = fileURLToPath(new URL('../standin.cjs', import.meta.url));
 
 /** Paths, every one. No other variable goes into a unit, since any other could hold a secret. */
 const CARRIED = [
@@ -50,7 +48,7 @@ export function planUnit(serveFlags: readonly string[], env: NodeJS.ProcessEnv, 
     );
 
   const service: Service = {
-    command: [process.execPath, STANDIN, 'serve', ...serveFlags],
+    command: [process.execPath, programFile('standin'), 'serve', ...serveFlags],
     env: Object.fromEntries(CARRIED.flatMap((name) => (env[name] ? [[name, resolve(env[name])]] : []))),
     logFile: join(findHome(env).folder, 'serve.log'),
   };

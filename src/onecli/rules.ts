@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid, StandinError } from '../errors.ts';
 import { methodSchema, nameSchema, type Rule } from '../policy/schema.ts';
 import type { Change, State } from '../vault/model.ts';

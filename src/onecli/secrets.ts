@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { titleSchema } from '../admin/secret-settings.ts';
 import { serviceOf } from '../catalog/catalog.ts';
 import { type Slot, VALUE_MARK } from '../inject/slots.ts';

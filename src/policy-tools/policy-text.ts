@@ -2,12 +2,11 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { stringify } from 'yaml';
 import { type Problem, StandinError } from '../errors.ts';
+import { programFile } from '../package-files.ts';
 import { parsePolicy } from '../policy/parse.ts';
 import type { Policy } from '../policy/schema.ts';
 import { pacer } from './pace.ts';
 
-/** Resolves to the built file from `src/` and from `dist/` alike. */
-const WORKER_FILE = new URL('../../dist/policy-tools/parse-worker.js', import.meta.url);
 /** About a hundred rules, which parse in some milliseconds. Ten thousand take over a second. */
 const SHORT_TEXT = 8 * 1024;
 
@@ -17,7 +16,7 @@ export type Parsed = { readonly policy: Policy } | { readonly problem: Problem }
 export async function readPolicy(given: Policy | string): Promise<Policy> {
   if (typeof given !== 'string') return given;
   if (given.length <= SHORT_TEXT) return parsePolicy(given, 'draft');
-  const [parsed] = (await once(new Worker(WORKER_FILE, { workerData: given }), 'message')) as [Parsed];
+  const [parsed] = (await once(new Worker(programFile('policy-thread'), { workerData: given }), 'message')) as [Parsed];
   if ('policy' in parsed) return parsed.policy;
   const { status, code, message, fix } = parsed.problem;
   throw new StandinError(status, code, message, fix);

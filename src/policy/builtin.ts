@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { packageFile } from '../package-files.ts';
 import { parsePolicy } from './parse.ts';
 import type { Policy } from './schema.ts';
 
@@ -8,6 +9,6 @@ export const DEFAULT_POLICY = 'connected-only';
 export const BUILTIN_POLICIES: ReadonlyMap<string, Policy> = new Map(
   [DEFAULT_POLICY, 'read-only-web', 'open'].map((name) => {
     const file = `policies/${name}.yaml`;
-    return [name, parsePolicy(readFileSync(new URL(`../../${file}`, import.meta.url), 'utf8'), file)];
+    return [name, parsePolicy(readFileSync(packageFile(file), 'utf8'), file)];
   }),
 );

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { formatHost, parseHostPattern } from './hosts.ts';
 import { climbs, readingsOf } from './path-readings.ts';
 import { RATE_LIMIT } from './rate-limit.ts';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { invalid, messageOf } from '../errors.ts';
 
 /** For text that may hold a secret, which the errors of `JSON.parse` would quote. Undefined if it is no JSON object. */

@@ -8,7 +8,7 @@ import { operatorOf } from '../support/standin.ts';
 
 /** Connects secrets without end, and prints the name of each once it is stored. */
 const WRITER = `
-  import { callAdmin } from ${JSON.stringify(new URL('../../dist/admin/client.js', import.meta.url))};
+  import { callAdmin } from ${JSON.stringify(new URL('../../src/admin/client.ts', import.meta.url))};
   for (let count = 0; ; count++) {
     const name = 's' + count;
     await callAdmin(process.env, 'secret.connect', { name, value: 'value-of-' + name, hosts: ['a.test'], agents: ['bot'] });
@@ -20,7 +20,11 @@ test.each([2, 5, 10, 20, 35, 60, 110])(
   'kill -9 after %i changes to the folder leaves a vault that opens',
   async (count) => {
     const env = { STANDIN_HOME: tempFolder() };
-    const { signal, stdout, stderr } = await nodeKilledAt(count, ['--input-type=module', '-e', WRITER], { env });
+    const { signal, stdout, stderr } = await nodeKilledAt(
+      count,
+      ['--import=tsx', '--input-type=module', '-e', WRITER],
+      { env },
+    );
     expect({ signal, stderr }).toEqual({ signal: 'SIGKILL', stderr: '' });
 
     const { secrets } = await operatorOf(env).admin('secret.list');

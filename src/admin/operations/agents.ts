@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid, StandinError } from '../../errors.ts';
 import { DEFAULT_POLICY } from '../../policy/builtin.ts';
 import { hostSchema, nameSchema, ruleSchema } from '../../policy/schema.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Approval, Standing } from '../../approvals/approval.ts';
 import {
   deliver,

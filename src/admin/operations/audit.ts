@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { PrunePlan } from '../../audit/prune.ts';
 import { formatId, OUTCOMES, parseId } from '../../audit/record.ts';
 import {

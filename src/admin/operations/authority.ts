@@ -1,5 +1,5 @@
 import { X509Certificate } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { StandinError } from '../../errors.ts';
 import { currentAuthority, makeSuccessor, nextAuthority, promote } from '../../tls/authorities.ts';
 import { expiryOf } from '../../tls/expiry.ts';

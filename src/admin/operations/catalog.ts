@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { allServices, SERVICES } from '../../catalog/catalog.ts';
 import { serviceSchema } from '../../catalog/schema.ts';
 import { invalid } from '../../errors.ts';

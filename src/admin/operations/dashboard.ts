@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ownUrlSchema } from '../../credentials/guarded-fetch.ts';
 import { StandinError } from '../../errors.ts';
 import { noInput, operation, requireLocal } from '../operation.ts';

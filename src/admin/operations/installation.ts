@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { StandinError } from '../../errors.ts';
 import { nameSchema } from '../../policy/schema.ts';
 import { caWarning, expiryOf } from '../../tls/expiry.ts';

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DEFAULT_PROXY, urlOf } from '../../addresses.ts';
 import { kindOf } from '../../credentials/kinds.ts';
 import { effectiveSlots } from '../../inject/value-check.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { endChange } from '../../audit/admin-change.ts';
 import { operation, requireLocal } from '../operation.ts';
 

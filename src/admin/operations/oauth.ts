@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ownUrlSchema } from '../../credentials/guarded-fetch.ts';
 import { beginSignIn, finishSignIn } from '../oauth-sign-in.ts';
 import { operation } from '../operation.ts';

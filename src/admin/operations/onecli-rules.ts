@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { findServed, servedAgents } from '../../onecli/agents.ts';
 import { unmappable } from '../../onecli/patterns.ts';
 import {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DEFAULT_ADMIN, urlOf } from '../../addresses.ts';
 import {
   agentOn,

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Plaintext } from '../../redact/plaintext.ts';
 import { currentVersion } from '../../vault/model.ts';
 import { operation } from '../operation.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { BUILTIN_POLICIES } from '../../policy/builtin.ts';
 import { nameSchema, type Policy, policySchema } from '../../policy/schema.ts';
 import { readPolicy, writePolicy } from '../../policy-tools/policy-text.ts';

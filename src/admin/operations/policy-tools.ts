@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { nameSchema, type Policy } from '../../policy/schema.ts';
 import { explain } from '../../policy-tools/explain.ts';
 import { readPolicy, writePolicy } from '../../policy-tools/policy-text.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid, StandinError } from '../../errors.ts';
 import { checkSlotValue } from '../../inject/value-check.ts';
 import { nameSchema } from '../../policy/schema.ts';

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { z } from 'zod';
+import * as z from 'zod';
 import { StandinError } from '../../errors.ts';
 import { digestOf } from '../../vault/tokens.ts';
 import { bearerDigest, holderOf } from '../bearer.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { mayIssue } from '../../inject/aws/issuing.ts';
 import { echoesOf, readAwsKey } from '../../inject/aws/key.ts';
 import type { SourceKind } from '../kind.ts';

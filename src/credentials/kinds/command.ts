@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { isAbsolute } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { codeOf } from '../../errors.ts';
 import type { SourceKind } from '../kind.ts';
 import { operatorEnvironment } from '../operator-environment.ts';

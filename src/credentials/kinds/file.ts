@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
 import { isAbsolute } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { SourceKind } from '../kind.ts';
 import { cacheSecondsSchema, MAX_STORED_BYTES, storedValue } from './stored-value.ts';
 

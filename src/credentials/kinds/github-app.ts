@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Plaintext } from '../../redact/plaintext.ts';
 import { readJson } from '../../redact/quiet-json.ts';
 import { ownUrlSchema } from '../guarded-fetch.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid } from '../../errors.ts';
 import { toText } from '../../redact/plaintext.ts';
 import { requireJson } from '../../redact/quiet-json.ts';

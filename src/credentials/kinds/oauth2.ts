@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid } from '../../errors.ts';
 import { Plaintext, toText } from '../../redact/plaintext.ts';
 import { ownUrlSchema } from '../guarded-fetch.ts';

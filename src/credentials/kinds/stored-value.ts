@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid } from '../../errors.ts';
 import { Plaintext } from '../../redact/plaintext.ts';
 import type { Obtained } from '../kind.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid } from '../../errors.ts';
 import { Plaintext, toText } from '../../redact/plaintext.ts';
 import { readJson, requireJson } from '../../redact/quiet-json.ts';

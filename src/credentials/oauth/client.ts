@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid } from '../../errors.ts';
 import { parsePlaceholder } from '../../inject/placeholders.ts';
 import { requireJson } from '../../redact/quiet-json.ts';

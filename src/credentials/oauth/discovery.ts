@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { StandinError } from '../../errors.ts';
 import { jsonObjectIn } from '../../redact/quiet-json.ts';
 import { type GuardedFetch, ownUrlSchema } from '../guarded-fetch.ts';

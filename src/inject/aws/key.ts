@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid } from '../../errors.ts';
 import { percentEncode } from '../../redact/escapes.ts';
 import { Plaintext } from '../../redact/plaintext.ts';

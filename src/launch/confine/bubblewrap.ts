@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import type { Socket } from 'node:net';
-import { fileURLToPath } from 'node:url';
+import { programFile } from '../../package-files.ts';
 import { remoteBinder } from '../capture/remote-binder.ts';
 import { RELAYED_SIGNALS } from '../process/protocol.ts';
 import { onTerminal, SUPERVISOR, Supervised } from '../process/supervised.ts';
@@ -10,8 +10,6 @@ import { isFolder, realPath, within, withinAny } from './paths.ts';
 import { cannotConfine, type Sandbox, type SandboxRequest } from './sandbox.ts';
 import { seccompFilter } from './seccomp.ts';
 import { programsNamed } from './tools.ts';
-
-const BINDER = fileURLToPath(new URL('../capture/binder-main.js', import.meta.url));
 
 /**
  * The outer layer is an empty network, and the right to bind low ports in it. SETFCAP lets the inner layer map its
@@ -45,7 +43,7 @@ export async function openBubblewrap(request: SandboxRequest): Promise<Required<
 
   const inner = [bwrap, ...commandLayer(), '--clearenv', '--hostname', 'standin', '--seccomp', '5'];
   const supervisor = [INSIDE.node + realPath(process.execPath), SUPERVISOR];
-  const both = ['/bin/sh', '-c', START_BOTH, 'sh', process.execPath, BINDER];
+  const both = ['/bin/sh', '-c', START_BOTH, 'sh', process.execPath, programFile('sandbox-binder')];
   const command = [bwrap, ...NETWORK_LAYER, ...both, ...inner, ...mountArguments(request), '--', ...supervisor];
   const child = spawn('/bin/sh', ['-c', IGNORE_SIGNALS, 'sh', ...command], {
     // The sandbox's first process is bubblewrap, and its environment can be read from inside.

@@ -1,9 +1,9 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { invalid } from '../../errors.ts';
 import { findHome } from '../../home.ts';
+import { packageFile } from '../../package-files.ts';
 import { entriesOf, lineage, orNothing, realPath, realPaths, within, withinAny } from './paths.ts';
 import { beyondReach, toolPaths } from './tools.ts';
 
@@ -41,9 +41,8 @@ const KEYCHAINS = ['.local/share/keyrings', '.local/share/kwalletd', '.gnome2/ke
 const isOffLimits = (path: string): boolean =>
   ['/', '/run', '/var', '/sys', '/dev'].includes(path) || withinAny(path, ['/proc', '/dev/pts', '/run/standin']);
 
-const PACKAGE = fileURLToPath(new URL('../../..', import.meta.url));
 /** Next time, this code runs outside the sandbox and with the keys. */
-const OWN_CODE = ['dist', 'package.json', 'node_modules', 'policies'].map((name) => join(PACKAGE, name));
+const OWN_CODE = ['dist', 'package.json', 'node_modules', 'policies'].map(packageFile);
 
 /** An allow-list: the system and the tools to read, the working folder to write, and what the flags add. */
 export function planView(request: ViewRequest): View {

@@ -1,10 +1,10 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { isatty } from 'node:tty';
-import { fileURLToPath } from 'node:url';
+import { programFile } from '../../package-files.ts';
 import { CONTROL_FD, type Ending, type Job, type Order, RELAYED_SIGNALS, type Report } from './protocol.ts';
 
-export const SUPERVISOR = fileURLToPath(new URL('supervisor-main.js', import.meta.url));
+export const SUPERVISOR = programFile('sandbox-supervisor');
 
 const LONGEST_REPORT = 1024;
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { jsonReply } from '../../admin/route.ts';
 import { titleSchema } from '../../admin/secret-settings.ts';
 import { StandinError } from '../../errors.ts';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { type OperationName, perform } from '../../admin/perform.ts';
 import { jsonReply, type Reply, type Visit } from '../../admin/route.ts';
 import { invalid, type Problem, StandinError, toProblem } from '../../errors.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { urlOf } from '../../addresses.ts';
 import { dashboardUrlOf } from '../../admin/own-origin.ts';
 import type { Approval } from '../../approvals/approval.ts';

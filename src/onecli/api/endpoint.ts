@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { InputOf, OperationName, OutputOf } from '../../admin/perform.ts';
 import type { Reply, Route, Visit } from '../../admin/route.ts';
 import type { Log } from '../../log.ts';

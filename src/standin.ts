@@ -2,7 +2,7 @@
 // Before anything is loaded, which takes a while. See `side-doors.ts`.
 process.on('SIGUSR1', () => {});
 
-// CommonJS, because the thread pool takes its size at first use, and loading an ES module uses it.
-// With the default of four threads, two slow DNS lookups would hold up every agent's.
+// The thread pool takes its size at first use. With the default of four threads, two slow DNS lookups would hold up
+// every agent's.
 if (process.argv.slice(2).find((word) => !word.startsWith('-')) === 'serve') process.env.UV_THREADPOOL_SIZE ??= '32';
-import('./cli/main.js');
+import('./cli/main.ts');
