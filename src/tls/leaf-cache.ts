@@ -1,3 +1,4 @@
+import { constants } from 'node:crypto';
 import { createSecureContext, type SecureContext } from 'node:tls';
 import { LRUCache } from 'lru-cache';
 import { type Identity, type Issuer, LEAF_LIFETIME_MS } from './certificates.ts';
@@ -7,6 +8,9 @@ interface Leaf {
   readonly mintedAt: number;
   readonly signer: string | undefined;
 }
+
+/** Resuming would spare Standin one signature, and making the tickets for it costs more than that on every tunnel. */
+const NO_RESUMPTION = constants.SSL_OP_NO_TICKET;
 
 /** The certificates shown to agents, by host. */
 export class LeafCache {
@@ -29,7 +33,7 @@ export class LeafCache {
   /** `schedule` decides when the work starts. Callers that arrive before it ends share the result. */
   mint(host: string, schedule: (work: () => Promise<Identity>) => Promise<Identity>): Promise<SecureContext> {
     const context = schedule(() => this.#issue(host)).then(({ certificate, key }) =>
-      createSecureContext({ cert: certificate, key: key.reveal() }),
+      createSecureContext({ cert: certificate, key: key.reveal(), secureOptions: NO_RESUMPTION }),
     );
     this.#leaves.set(host, { context, mintedAt: Date.now(), signer: this.#issue.signer?.() });
     context.catch(() => this.#leaves.delete(host));

@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 
 export type TokenKind = 'agent' | 'admin' | 'local';
 
@@ -10,4 +10,4 @@ export const formatToken = (kind: TokenKind, bytes: Buffer): string =>
 export const newTokenSeed = (): string => randomBytes(16).toString('base64');
 
 /** Tokens are looked up by digest, so the time a lookup takes says nothing about any token. */
-export const digestOf = (token: string): string => createHash('sha256').update(token).digest('base64');
+export const digestOf = (token: string): string => hash('sha256', token, 'base64');

@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { expect, test } from 'vitest';
+import { readUntil } from '../support/agent.ts';
 import { scene } from '../support/scene.ts';
 
 test('an agent that hangs up just as its short pipelined replies arrive leaves no record open', async () => {
@@ -16,4 +18,25 @@ test('an agent that hangs up just as its short pipelined replies arrive leaves n
   const ended = async () => (await requests()).filter(({ ms }) => typeof ms === 'number').length;
   await expect.poll(ended, { timeout: 5000 }).toBe(20);
   expect((await bot.request(api.url)).text).toBe('ok');
+});
+
+test.each([
+  ['after an answer, its tunnel is closed', '', /^$/],
+  ['in the head of its next request, it is told so', 'GET /next HTTP/1.1\r\nHo', /^HTTP\/1.1 400/],
+])('when an agent stops sending %s', async (_, rest, answer) => {
+  const { api, bot } = await scene((_request, response) => response.end('ok'));
+  const socket = await bot.tls(api.host);
+  socket.write(`GET / HTTP/1.1\r\nHost: ${api.host}\r\n\r\n`);
+  expect(await readUntil(socket, /ok$/)).toMatch(/^HTTP\/1.1 200/);
+  expect(await readUntil(socket.end(rest))).toMatch(answer);
+  expect(socket.errored).toBeNull();
+});
+
+test.each(['TLSv1.2', 'TLSv1.3'])('an agent that comes back with its %s session gets a new one', async (maxVersion) => {
+  const { api, bot } = await scene((_request, response) => response.end('ok'));
+  const first = await bot.tls(api.host, { maxVersion });
+  const session = maxVersion === 'TLSv1.2' ? first.getSession() : (await once(first.resume(), 'session'))[0];
+  const second = await bot.tunnel(api.host, { maxVersion, session });
+  expect(second.socket.isSessionReused()).toBe(false);
+  expect((await second.request('/')).text).toBe('ok');
 });
