@@ -2,7 +2,7 @@ const offers = new Map<string, DataView>();
 
 /**
  * An `ALPNProtocols` option, in the wire format. Node would copy names or a Buffer into its shared pool, and the
- * socket would then keep 8 KiB of that from the collector for as long as it is open.
+ * socket would then keep 64 KiB of that from the collector for as long as it is open.
  */
 export function alpnOffer(protocols: readonly string[]): DataView {
   const wire = protocols.map((name) => String.fromCharCode(name.length) + name).join('');

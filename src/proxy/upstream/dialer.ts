@@ -165,7 +165,11 @@ export class Dialer {
 
 /** Apart from the dial, because its listener may last as long as the socket, and so does all that it can see. */
 function keepSession(socket: TLSSocket, sessions: Trust['sessions'], name: string): TLSSocket {
-  return socket.once('session', (session) => socket.authorized && sessions.set(name, session));
+  // Copied out of Node's shared pool, since each connection that resumes it keeps it, and 64 KiB of the pool with it.
+  return socket.once(
+    'session',
+    (session) => socket.authorized && sessions.set(name, Buffer.from(new Uint8Array(session).buffer)),
+  );
 }
 
 const NOTHING_SENT = 'Nothing was sent. Check the host and the network, then try again.';

@@ -100,6 +100,8 @@ export class Http1Link implements Dispatcher.DispatchHandler, SocketWatcher {
   onResponseStart(controller: Controller, status: number, _parsed: unknown, statusText = ''): void {
     if (status <= 101) return controller.abort(new Error(`its status is ${status}`));
     const headers = toStrings(controller.rawHeaders as Buffer[]);
+    // They are views of Node's shared pool, and a long reply would keep 64 KiB of that from the collector.
+    controller.rawHeaders = null;
     if (status < 200) return this.#receiver?.onInterim(status, headers);
     this.#isAwaitingReply = false;
     this.#receiver?.onHead(status, statusText === 'OK' ? statusText : toBytes(statusText), headers);
