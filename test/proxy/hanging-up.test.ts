@@ -20,16 +20,13 @@ test('an agent that hangs up just as its short pipelined replies arrive leaves n
   expect((await bot.request(api.url)).text).toBe('ok');
 });
 
-test.each([
-  ['after an answer, its tunnel is closed', '', /^$/],
-  ['in the head of its next request, it is told so', 'GET /next HTTP/1.1\r\nHo', /^HTTP\/1.1 400/],
-])('when an agent stops sending %s', async (_, rest, answer) => {
-  const { api, bot } = await scene((_request, response) => response.end('ok'));
+test('an agent that stops sending in the head of a pipelined request is told so, on record', async () => {
+  const { api, bot, requests } = await scene((_request, response) => response.end('ok'));
   const socket = await bot.tls(api.host);
-  socket.write(`GET / HTTP/1.1\r\nHost: ${api.host}\r\n\r\n`);
+  socket.write(`GET / HTTP/1.1\r\nHost: ${api.host}\r\n\r\nGET /next HTTP/1.1\r\nHo`);
   expect(await readUntil(socket, /ok$/)).toMatch(/^HTTP\/1.1 200/);
-  expect(await readUntil(socket.end(rest))).toMatch(answer);
-  expect(socket.errored).toBeNull();
+  expect(await readUntil(socket.end())).toMatch(/^HTTP\/1.1 400/);
+  expect(await requests()).toContainEqual(expect.objectContaining({ code: 'malformed_request' }));
 });
 
 test.each(['TLSv1.2', 'TLSv1.3'])('an agent that comes back with its %s session gets a new one', async (maxVersion) => {

@@ -37,7 +37,6 @@ export class Connection {
   /** If it speaks HTTP/2. */
   session: Http2Session | undefined;
   readonly #tcp: Socket;
-  #bytesReadAtLastAnswer: number | undefined;
 
   constructor(
     socket: Socket,
@@ -77,18 +76,7 @@ export class Connection {
     const index = this.calls.indexOf(call);
     if (index === this.calls.length - 1) this.calls.pop();
     else if (index >= 0) this.calls.splice(index, 1);
-    this.#bytesReadAtLastAnswer = this.socket.bytesRead;
     if (this.closing && this.calls.length === 0) this.#finish();
-  }
-
-  /**
-   * The client has hung up. If nothing is owed to it, then as from nginx it gets no `close_notify` in return, which
-   * would be a twentieth of a short tunnel's cost.
-   */
-  onHangUp(): void {
-    const { socket } = this;
-    const isIdle = this.calls.length === 0 && !this.refusing && socket.bytesRead === this.#bytesReadAtLastAnswer;
-    if (isIdle && socket.writableLength === 0) socket.destroy();
   }
 
   closeWhenDone(): void {

@@ -154,9 +154,8 @@ export class Listener {
   #serve(connection: Connection, tunnel: Tunnel, http2: boolean): void {
     connection.tunnel = tunnel;
     connection.deadline = undefined;
-    if (http2) return serveHttp2(connection, this.#around.limits, (call) => this.#pipeline.handle(call));
-    connection.socket.on('end', connection.onHangUp.bind(connection));
-    this.#readHttp1(connection);
+    if (http2) serveHttp2(connection, this.#around.limits, (call) => this.#pipeline.handle(call));
+    else this.#readHttp1(connection);
   }
 
   #readHttp1({ socket }: Connection): void {
