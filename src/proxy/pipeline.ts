@@ -82,7 +82,9 @@ export class Pipeline {
     const request = checkRequest(call, leak?.target ?? target, leak?.headers ?? call.headers);
     if (request instanceof Refusal) return exchange.refuse(request);
     const open: Case = { exchange, token, request, edits: [], cleared: false };
-    exchange.recheck = () => this.#recheck(open);
+    // Bound, because V8 takes a function literal that is assigned to a property to be long-lived. The whole request would
+    // then outlive the young generation.
+    exchange.recheck = this.#recheck.bind(this, open);
     this.#decide(open);
   }
 
@@ -131,7 +133,7 @@ export class Pipeline {
     const { webSocket } = request;
     const hiding = request.messages && hidingFor(request, () => this.#snapshot.latest(route));
     const swapsMessages = webSocket && route.watch.messageFields.size > 0;
-    if (edits.some(({ credential }) => credential.lease)) exchange.onRejected = () => doubt(edits);
+    if (edits.some(({ credential }) => credential.lease)) exchange.onRejected = doubt.bind(undefined, edits);
     const relay = new Relay(
       exchange,
       edits.some(({ credential }) => !credential.passCookies),

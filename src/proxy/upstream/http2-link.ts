@@ -96,7 +96,7 @@ function receive(stream: ClientHttp2Stream, method: string, receiver: Receiver, 
   };
   // Node ends the readable side for END_STREAM and for a reset alike. Only a reset has closed the stream by then.
   const push = stream.push;
-  stream.push = (chunk) => {
+  const watchedPush = (chunk: Buffer | null): boolean => {
     if (chunk === null && !stream.closed) {
       whole = true;
       // What is unread, one window at most, would be lost if the API hung up before a slow agent had taken it.
@@ -104,6 +104,8 @@ function receive(stream: ClientHttp2Stream, method: string, receiver: Receiver, 
     }
     return push.call(stream, chunk);
   };
+  // Named first: V8 would put a literal, and so the whole request, where only a full collection frees it.
+  stream.push = watchedPush;
   stream
     .on('headers', (headers, _flags, fields?: string[]) => {
       if (headers[':status'] !== 100)
