@@ -1,5 +1,5 @@
-import type { OutgoingHttpHeaders } from 'node:http2';
-import { codeOf } from '../errors.ts';
+import type { Http2Stream, OutgoingHttpHeaders } from 'node:http2';
+import { codeOf, ignoreError } from '../errors.ts';
 import type { RawHeaders } from '../inject/request.ts';
 import type { Limits } from './limits.ts';
 
@@ -18,6 +18,11 @@ export function sessionOptions(limits: Limits) {
 
 /** The default, 64 KiB for all streams together, caps a connection at one window per round trip. */
 export const CONNECTION_WINDOW = 16 * KiB * KiB;
+
+/** A closed stream lasts until a full collection, by its handle. Through its listeners, the whole request would too. */
+export function dropListeners(stream: Http2Stream): void {
+  stream.removeAllListeners().on('error', ignoreError);
+}
 
 export function withoutPseudoHeaders(fields: RawHeaders): string[] {
   let from = 0;

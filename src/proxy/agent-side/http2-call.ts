@@ -4,7 +4,7 @@ import type { Refusal } from '../../errors.ts';
 import { headerValues, type RawHeaders, withHeader } from '../../inject/request.ts';
 import { Batch } from '../batch.ts';
 import type { Call, CallWatcher, Tunnel } from '../call.ts';
-import { CONNECTION_WINDOW, sendHeaders, sessionOptions, withoutPseudoHeaders } from '../http2.ts';
+import { CONNECTION_WINDOW, dropListeners, sendHeaders, sessionOptions, withoutPseudoHeaders } from '../http2.ts';
 import { watchSession } from '../http2-watchdog.ts';
 import type { Limits } from '../limits.ts';
 import { REQUEST_TRAILERS } from '../refusals.ts';
@@ -85,6 +85,7 @@ class Http2Call implements Call {
     stream.on('close', () => {
       gone();
       connection.done(this);
+      dropListeners(stream);
     });
     if (hasBody) stream.on('trailers', () => this.watcher?.refuse(REQUEST_TRAILERS));
   }

@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import { addAbortSignal } from 'node:stream';
 import { codeOf, messageOf, Refusal } from '../../errors.ts';
 import { headerValues, type RawHeaders, withoutHeaders } from '../../inject/request.ts';
-import { CONNECTION_WINDOW, sendHeaders, sessionOptions, withoutPseudoHeaders } from '../http2.ts';
+import { CONNECTION_WINDOW, dropListeners, sendHeaders, sessionOptions, withoutPseudoHeaders } from '../http2.ts';
 import { watchSession } from '../http2-watchdog.ts';
 import type { Limits } from '../limits.ts';
 import { KEEP_ALIVE_MS, type Outbound, type Receiver, upstreamBroke } from './link.ts';
@@ -120,6 +120,8 @@ function receive(stream: ClientHttp2Stream, method: string, receiver: Receiver, 
     .on('end', () => (whole ? guarded(finish) : stream.destroy()))
     .on('error', (error) => (failure = error))
     .on('close', () => {
+      stream.push = push;
+      dropListeners(stream);
       if (done) return;
       const cause = failure ? messageOf(failure) : `HTTP/2 stream reset with code ${stream.rstCode}`;
       receiver.onFail(
