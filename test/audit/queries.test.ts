@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatId } from '../../src/audit/record.ts';
-import { tempFolder } from '../support/fixtures.ts';
+import { newKey, tempFolder } from '../support/fixtures.ts';
 import { operatorOf } from '../support/standin.ts';
 import { DAY, FORWARDED, findings, REFUSED, record, use } from './trail.ts';
 
@@ -64,11 +64,12 @@ test('a summary points out echoes, leaked keys and hosts that are newly refused'
   await record(env, (call) => {
     call({ host: 'known.test', at: Date.now() - 3 * DAY }, REFUSED);
     for (const host of ['known.test', 'new.test']) call({ host }, REFUSED);
-    call({ uses: use('acme') }, { ...FORWARDED, echoed: ['acme'] });
+    call({ uses: use('acme') }, { ...FORWARDED, echoed: ['acme', 'removed'] });
     call({ leaked: ['other'] });
     call({ kind: 'summary', host: undefined, count: 40 }, REFUSED);
   });
   const { admin } = operatorOf(env);
+  await admin('secret.connect', { name: 'acme', value: newKey(), hosts: ['a.test'] });
   expect(await admin('audit.summary')).toMatchObject({
     outcomes: { forwarded: 2, refused: 42 },
     secrets: [{ secret: 'acme', total: 1 }],

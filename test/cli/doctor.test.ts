@@ -13,6 +13,7 @@ describe('doctor', () => {
     expect((await standin(['doctor'], { env })).stdout).toMatch(/^ok +key store.*^ok +CA.*^ok +ports.*^ok +swap/ms);
     expect(await requests()).toMatchObject([{ status: 200, secrets: [expect.stringMatching(/^doctor-/)] }]);
     expect(await contents()).toEqual(before);
+    expect((await admin('audit.summary')).attention).toEqual({ echoed: [], leaked: [], newlyRefused: [] });
   });
 
   test('a proxy that cannot swap fails it, and is cleaned up after', async () => {

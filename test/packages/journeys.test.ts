@@ -166,3 +166,14 @@ test('the table for a README reads back as it was written', async () => {
     apify: { service: { id: 'apify' } },
   });
 });
+
+test.each([
+  [true, '\nACME_BASE_URL=https://api.acme.test/v1'],
+  [false, ''],
+])('scan points to adopt only where adopt knows a host: %s', async (points, rest) => {
+  const { stdout } = await standin(['scan', folderOf({ '.env': `ACME_KEY=${token()}${rest}` })], {
+    env: { STANDIN_HOME: tempFolder() },
+  });
+  expect(stdout).toContain('A real value is in the file.');
+  expect(stdout.includes('`standin adopt` moves it')).toBe(points);
+});

@@ -99,7 +99,10 @@ export const AUDIT_OPERATIONS = {
     async run({ until = Date.now() + 1, since = until - DAY_MS, ...filter }, { core }) {
       checkRange({ since, until });
       await core.audit.settle();
-      return core.audit.ask((store) => store.summary({ ...filter, since, until }));
+      const summary = await core.audit.ask((store) => store.summary({ ...filter, since, until }));
+      // Nothing is left to do about a scrubbed echo of a secret that is gone, as the one that `doctor` makes is.
+      const echoed = summary.attention.echoed.filter(({ secret }) => core.vault.state.secret.has(secret));
+      return { ...summary, attention: { ...summary.attention, echoed } };
     },
   }),
 

@@ -41,16 +41,19 @@ export function scopesToAsk({ scopes, service }: Need): string[] {
 
 function notesOn({ need, stored, status, namesake }: Standing): string[] {
   const kinds = new Set(need.asks.map(({ value }) => value && kindOf(value.text)));
+  const blocker = blockerOf(need);
   const swappable = status !== 'unswappable';
   const read = need.asks
     .filter(({ value }) => !value || kindOf(value.text) === 'reference')
     .flatMap(({ variables }) => variables?.[0] ?? []);
   const unset = stored && read.find((name) => /^\w{1,128}$/.test(name) && !stored.env.includes(name));
   return [
-    (!stored || need.claimed) && blockerOf(need),
+    (!stored || need.claimed) && blocker,
     namesake &&
       `Its variable is that of your secret "${namesake.name}", which goes to ${namesake.hosts.join(', ')}. Do not give that key to another host.`,
-    swappable && kinds.has('real') && 'A real value is in the file. `standin adopt` moves it into the vault.',
+    swappable &&
+      kinds.has('real') &&
+      `A real value is in the file.${blocker ? '' : ' `standin adopt` moves it into the vault.'}`,
     swappable && kinds.has('dummy') && 'Write placeholder in place of its dummy value, which the proxy would refuse.',
     unset && `Secret "${stored.name}" does not stand for ${unset}. Set ${unset}=placeholder for the agent.`,
     ...new Set(need.asks.map(({ note }) => note)),
