@@ -2,6 +2,7 @@ import { createHook } from 'node:async_hooks';
 import { Socket } from 'node:net';
 import { availableParallelism } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { holdYoungGeneration, sizeYoungGenerationByPace } from './young-generation.ts';
 
 const IDLE_MS = 5 * 60_000;
@@ -17,6 +18,7 @@ export function tuneV8ForStartUp(): void {
 
 /** Settings of V8 for a server. None changes what the code does, and each was kept for what the benchmark showed. */
 export function tuneV8ForServing(): void {
+  collectWhatStartUpLeft();
   setFlagsFromString('--opt');
   // While the first requests wait for a connection, V8 concludes that requests are long-lived, and from then on puts
   // them where only a full collection frees them. That costs a tenth of the throughput.
@@ -34,6 +36,14 @@ export function tuneV8ForServing(): void {
   sizeYoungGenerationByPace();
   keepOneTick();
   varySocketOptions();
+}
+
+/** V8 would wait for half a minute of idleness. A script can ask only through `gc`, which a new context is given. */
+function collectWhatStartUpLeft(): void {
+  setFlagsFromString('--expose-gc');
+  const collect: NodeJS.GCFunction = runInNewContext('gc');
+  setFlagsFromString('--no-expose-gc');
+  collect({ type: 'major', execution: 'sync', flavor: 'last-resort' });
 }
 
 const kept: object[] = [];
