@@ -83,7 +83,13 @@ for (const register of [
 }
 nameCommands(program, []);
 
-program.parseAsync(args, { from: 'user' }).catch(report);
+// With nothing left to wait for, Node would end an unfinished command as a success.
+const reportUnfinished = (): void => report(new Error('The command stopped before it had finished.'));
+process.once('beforeExit', reportUnfinished);
+program
+  .parseAsync(args, { from: 'user' })
+  .catch(report)
+  .finally(() => process.off('beforeExit', reportUnfinished));
 
 function report(error: unknown): void {
   if (!(error instanceof CommanderError)) process.exitCode = output.fail(toProblem(error));

@@ -33,3 +33,12 @@ test.each([
 ])('for %j the size of the thread pool, which children inherit, is %s', async (args, size) => {
   expect((await startWith('', 'process.env.UV_THREADPOOL_SIZE', args)).stdout.split('\n').at(-2)).toBe(size);
 });
+
+test('a command that is left with nothing to wait for fails, and says so', async () => {
+  const silentInput = `Object.defineProperty(process, 'stdin', { value: new (require('node:stream').Readable)({ read() {} }) });
+    process.env.STANDIN_HOME = ${JSON.stringify(tempFolder())};`;
+  expect(await startWith(silentInput, "''", ['connect', 'acme', '--host', 'api.acme.test'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('The command stopped before it had finished.'),
+  });
+});
